@@ -15,7 +15,7 @@ test: .venv/installed-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 EXTRAS_demo := local
-EXTRAS_test := local,anthropic,data,grid,mpe,test
+EXTRAS_test := local,anthropic,crafter,data,grid,label,mpe,ray,robots,test
 
 .venv/installed-%: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

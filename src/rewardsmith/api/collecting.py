@@ -18,18 +18,18 @@ from rewardsmith.core.errors import RewardsmithError, require, unknown
 from rewardsmith.core.files import write_atomic
 from rewardsmith.core.validation import Strict, validate
 from rewardsmith.data import histograms
-from rewardsmith.data.recording import first_episode
+from rewardsmith.data.recording import first_episodes
 from rewardsmith.data.trajectories import STORAGE, Dataset, Episode, has_dataset, read_dataset, write_dataset
 from rewardsmith.networks.policy import Policy
-from rewardsmith.rewards.signals import join_keys
 from rewardsmith.training import checkpoints
 from rewardsmith.training.evaluation import episode_limit
 from rewardsmith.training.jobs import Job, trainer_for
 from rewardsmith.training.runner import Runner
 
-RND, RANDOM = "rnd", "random"
+POLICIES = RND, RANDOM, UNTRAINED = "rnd", "random", "untrained"
 EPISODES = 500
 WIDEST = 10  # environments that play at once
+EPISODES_OF_UNTRAINED = 2  # before the next untrained policy takes over
 UNFINISHED = ".unfinished"
 
 
@@ -60,7 +60,7 @@ def collect(
     settings: Mapping[str, Any] | None = None,
     quiet: bool = False,
 ) -> Dataset:
-    """Record episodes into the folder `out`. `policy` is "rnd", "random", or the folder of a run."""
+    """Record episodes into the folder `out`. `policy` is "rnd", "random", "untrained", or the folder of a run."""
     require("minari", "data")
     given = dict(settings or {}) | ({} if steps is None else {"steps": steps})
     snapshots = {"snapshots": given.pop("snapshots")} if "snapshots" in given else {}
@@ -93,10 +93,10 @@ def collect(
 
 
 def _find_runs(policy: str | Path, setup: Setup) -> tuple[Path, ...]:
-    if policy in (RND, RANDOM):
+    if policy in POLICIES:
         return ()
     if not Path(policy).is_dir():
-        raise RewardsmithError(f"there is no such run folder, and it is an {unknown('policy', policy, (RND, RANDOM))}")
+        raise RewardsmithError(f"there is no such run folder, and it is an {unknown('policy', policy, POLICIES)}")
     try:
         return arms.find_policies(policy, setup)
     except RewardsmithError as error:
@@ -150,7 +150,7 @@ class _Collection:
         untrained = trainer_for(setup.task, setup.settings).new_policy(0)
         if self.runs:
             return checkpoints.load_policy(self.runs[index % len(self.runs)], untrained)
-        if self.policy == RANDOM:
+        if self.policy != RND:
             return untrained._replace(weights=jax.tree.map(np.zeros_like, untrained.weights))
         # Nobody reads this run's curve, so it has one cheap point for each snapshot.
         sparing = {"curve_points": count, "eval_episodes": 1, "final_episodes": 1, "episode_limit": self._limit}
@@ -162,19 +162,19 @@ class _Collection:
     def _record(self, policy: Policy, index: int) -> list[Episode]:
         task, (episodes_left, steps_left) = self.setup.task, self.shares[index]
         trainer, rng = trainer_for(task, self.setup.settings), np.random.default_rng([self.setup.seeds[0], index])
-        names = [*task.vocabulary.signals, *task.vocabulary.events]
-        info_keys = join_keys([frozenset(), task.info_keys, task.vocabulary.info_keys(names)])
         # One width for all snapshots compiles once, and one that fits the budget plays little that isn't kept.
         most_episodes, most_steps = self.shares[-1]
         width = int(min(WIDEST, most_episodes, most_steps / self._limit))
+        if self.policy == UNTRAINED:
+            width = min(width, EPISODES_OF_UNTRAINED)
         recorded: list[Episode] = []
         while episodes_left and steps_left:
-            transitions, _, active = trainer.play(policy, width, self._limit, int(rng.integers(2**31)), info_keys)
-            for streams in np.arange(width * task.agents).reshape(width, -1):
+            seed = int(rng.integers(2**31))
+            acting = trainer.untrained_policy(seed) if self.policy == UNTRAINED else policy
+            transitions, _, active = trainer.play(acting, width, self._limit, seed, task.shown_keys)
+            for team in first_episodes(transitions, active, task.agents, self._limit, seed):
                 if episodes_left and steps_left:
-                    limit = int(min(self._limit, steps_left))
-                    team = [one for stream in streams if (one := first_episode(transitions, active, stream, limit))]
-                    recorded += team
+                    recorded += (team := [episode.cut(int(min(self._limit, steps_left))) for episode in team])
                     episodes_left -= 1
                     steps_left -= max((len(episode.rewards) for episode in team), default=1)
         return recorded

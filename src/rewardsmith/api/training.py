@@ -50,6 +50,8 @@ def plan(reward: RewardName, setup: Setup, init: tuple[Path, ...], place: int = 
     catalogue.build(setup.task, settings)
     if reward in (UNSHAPED, *catalogue.NAMES):
         return arms.Plan(str(reward), None, settings, init)
+    if isinstance(reward, str) and reward in setup.task.rewards:
+        return arms.Plan(reward, setup.task.rewards[reward], setup.settings, init)
     loaded, source = load(reward), str(reward) if isinstance(reward, str | Path) else ""
     name = source or f"reward {place}"
     try:

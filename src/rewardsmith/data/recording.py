@@ -8,7 +8,19 @@ from rewardsmith.core.transition import Transition, Tree
 from rewardsmith.data.trajectories import Episode
 
 
-def first_episode(transitions: Transition, active: Tree, stream: int, limit: int) -> Episode | None:
+def first_episodes(transitions: Transition, active: Tree, agents: int, limit: int, seed: int) -> list[list[Episode]]:
+    """For each environment of a `Trainer.play` with `seed`, the first episode of each agent that took part."""
+    return [
+        [
+            episode._replace(origin=(seed, index))
+            for stream in streams
+            if (episode := _first_episode(transitions, active, stream, limit))
+        ]
+        for index, streams in enumerate(np.arange(active.shape[1]).reshape(-1, agents))
+    ]
+
+
+def _first_episode(transitions: Transition, active: Tree, stream: int, limit: int) -> Episode | None:
     """The first episode of one stream of `transitions` [time, stream], or None if its agent never took part.
 
     One that has not ended within the first `limit` rows is truncated there.

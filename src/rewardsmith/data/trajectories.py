@@ -1,5 +1,6 @@
 """Episodes in memory, and on disk as a Minari data set."""
 
+import itertools
 import json
 import os
 import re
@@ -39,6 +40,14 @@ class Episode(NamedTuple):
     truncated: bool
     info: dict[str, Entry]  # [T + 1, ...]
     agent: int
+    origin: tuple[int, int] = (0, 0)  # the seed of its `Trainer.play` and its environment there, which a team shares
+
+    def cut(self, steps: int) -> "Episode":
+        """Its first `steps` steps, truncated there if it went on."""
+        if steps >= len(self.rewards):
+            return self
+        obs, info = jax.tree.map(lambda leaf: leaf[: steps + 1], (self.obs, self.info))
+        return Episode(obs, self.actions[:steps], self.rewards[:steps], False, True, info, self.agent, self.origin)
 
     def transitions(self) -> Transition:
         """One row for each step."""
@@ -59,6 +68,10 @@ class Dataset:
     def transitions(self) -> Transition:
         """One row for each step, with the episodes in order."""
         return jax.tree.map(lambda *parts: np.concatenate(parts), *(one.transitions() for one in self.episodes))
+
+    def teams(self) -> list[list[Episode]]:
+        """The episodes that were played together in one environment, in order. With one agent, each stands alone."""
+        return [list(team) for _, team in itertools.groupby(self.episodes, lambda episode: episode.origin)]
 
 
 def has_dataset(path: str | Path) -> bool:
@@ -82,7 +95,9 @@ def write_dataset(
         # Minari would otherwise store images as JPEG, which changes them.
         storage = _storage().new(partial, _space(layout), action_space, jpeg_encoding=False)
         storage.update_episodes(_buffer(episode, layout, action_space) for episode in dataset.episodes)
-        storage.update_episode_metadata({"agent": episode.agent} for episode in dataset.episodes)
+        storage.update_episode_metadata(
+            {"agent": episode.agent, "origin": list(episode.origin)} for episode in dataset.episodes
+        )
         name = re.sub(r"[^\w-]+", "-", folder.name)
         storage.update_metadata(
             {
@@ -111,7 +126,7 @@ def read_dataset(path: str | Path) -> Dataset:
         storage = opener.read(folder)
         numbers = range(storage.total_episodes)
         stored = zip(storage.get_episodes(numbers), storage.get_episode_metadata(numbers), strict=True)
-        episodes = [_episode(arrays, int(labels["agent"])) for arrays, labels in stored]
+        episodes = [_episode(arrays, labels) for arrays, labels in stored]
         if len({str(_shapes(episode)) for episode in episodes}) != 1:
             raise ValueError("its episodes differ in shape" if episodes else "it has no episodes")
     except (AssertionError, AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError) as error:
@@ -165,7 +180,7 @@ def _buffer(episode: Episode, layout: Tree, action_space: spaces.Space) -> Any:
     )
 
 
-def _episode(arrays: Mapping[str, Any], agent: int) -> Episode:
+def _episode(arrays: Mapping[str, Any], labels: Mapping[str, Any]) -> Episode:
     obs, actions, infos = jax.tree.map(
         lambda leaf: leaf.astype(narrow(leaf.dtype)), (arrays["observations"], arrays["actions"], arrays["infos"] or {})
     )
@@ -177,9 +192,9 @@ def _episode(arrays: Mapping[str, Any], agent: int) -> Episode:
     }
     if {len(actions), *(len(leaf) - 1 for leaf in jax.tree.leaves((obs, info)))} != {len(rewards)}:
         raise ValueError("an episode's arrays differ in length")
-    return Episode(
-        obs, actions, rewards, bool(arrays["terminations"][-1]), bool(arrays["truncations"][-1]), info, agent
-    )
+    flags = bool(arrays["terminations"][-1]), bool(arrays["truncations"][-1])
+    seed, environment = map(int, labels["origin"])
+    return Episode(obs, actions, rewards, *flags, info, int(labels["agent"]), (seed, environment))
 
 
 def _shapes(episode: Episode) -> Tree:

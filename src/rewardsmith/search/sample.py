@@ -33,7 +33,7 @@ class Sample:
         wanted = np.clip(2 * (task.episode_length or MOST_STEPS), FEWEST_STEPS, MOST_STEPS)
         self._steps = int(np.clip(MOST_NUMBERS // (envs * task.agents * flat_size(task.observation_space)), 8, wanted))
         self._names = [*task.vocabulary.signals, *task.vocabulary.events]
-        self._info_keys = join_keys([frozenset(), task.info_keys, task.vocabulary.info_keys(self._names)])
+        self._info_keys = task.shown_keys
         self._evidence, self.values = self._wander()
 
     @property

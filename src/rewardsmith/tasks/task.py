@@ -11,6 +11,7 @@ from PIL.Image import Image
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Tree, View
 from rewardsmith.rewards.signals import Quantity, Vocabulary, join_keys
+from rewardsmith.rewards.storage import Reward
 from rewardsmith.tasks.captions import Captioner, ValueCaptioner
 
 
@@ -64,6 +65,7 @@ class Task:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # settings that suit it
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # named settings, laid over the defaults
     own_captioner: Captioner | None = None
+    rewards: Mapping[str, Reward] = field(default_factory=dict)  # its own, by the name that `--reward` takes
 
     @property
     def captioner(self) -> Captioner:
@@ -79,6 +81,12 @@ class Task:
     def info_keys(self) -> frozenset[str] | None:
         """What its measures read from `info`, as in `RewardFunction`."""
         return join_keys(measure.quantity.info_keys for measure in self.measures.values())
+
+    @property
+    def shown_keys(self) -> frozenset[str] | None:
+        """The `info_keys` that keep all the `info` that was seen, and all that its measures and vocabulary read."""
+        names = [*self.vocabulary.signals, *self.vocabulary.events]
+        return join_keys([frozenset(), self.info_keys, self.vocabulary.info_keys(names)])
 
     # Copies of a task in one worker are equal, so they share compiled code.
     def __eq__(self, other: object) -> bool:

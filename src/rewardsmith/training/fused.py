@@ -55,6 +55,7 @@ class FusedTrainer(Trainer):
         self._advance = _over_runs(self._updates, static=False)
         self._evaluate = _over_runs(self._episodes, static=True)
         self._play = jax.jit(self._from_reset, static_argnums=(1, 2, 3))
+        self._reset_one, self._step_one = jax.jit(self.simulator.reset), jax.jit(self.simulator.step)
 
     def start(self, policy: Policy, function: RewardFunction, seed: int) -> State:
         return jax.device_get(self._start(policy, function, seed))
@@ -80,6 +81,16 @@ class FusedTrainer(Trainer):
             self.simulator.draw(jax.tree.unflatten(structure, [leaf[frame, 0] for leaf in leaves]))
             for frame in range(frames)
         ]
+
+    def reenact(self, origin: tuple[int, int], actions: Tree, every: int) -> tuple[list[Image], Tree]:
+        seed, index = origin
+        keys = jax.random.split(jax.random.split(_key(seed, PLAY))[1], index + 1)
+        state, pictures = self._reset_one(keys[index]), []
+        for time, action in enumerate(actions):
+            if time % every == 0:
+                pictures.append(self.simulator.draw(jax.device_get(state)))
+            state = self._step_one(state, action)[0]
+        return [*pictures, self.simulator.draw(jax.device_get(state))], jax.device_get(self.simulator.view(state).obs)
 
     def _reset(self, key: Tree, envs: int) -> Tree:
         return jax.vmap(self.simulator.reset)(jax.random.split(key, envs))

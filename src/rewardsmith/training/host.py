@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import NamedTuple
 
 import jax
@@ -46,6 +47,12 @@ def _seeds(*entropy: int) -> Seeds:
 
 def _stack(steps: Sequence[Tree]) -> Tree:
     return jax.tree.map(lambda *leaves: np.array(leaves), *steps)
+
+
+def _picture(envs: HostEnvs) -> Image.Image:
+    picture = Image.fromarray(np.asarray(envs.adapters[0].env.render()))
+    picture.thumbnail(FRAME_SIZE)
+    return picture
 
 
 class HostTrainer(Trainer):
@@ -109,12 +116,21 @@ class HostTrainer(Trainer):
         pictures = []
         skip = -(-(self.task.episode_length or frames) // frames)
         for _ in range(frames):
-            picture = Image.fromarray(np.asarray(envs.adapters[0].env.render()))
-            picture.thumbnail(FRAME_SIZE)
-            pictures.append(picture)
+            pictures.append(_picture(envs))
             self._collect(envs, act, skip, seeds, restart=True)
         envs.close()
         return pictures
+
+    def reenact(self, origin: tuple[int, int], actions: Tree, every: int) -> tuple[list[Image.Image], Tree]:
+        seed, index = origin
+        with closing(HostEnvs(self.task, 1, render_mode="rgb_array")) as envs:
+            envs.reset(_seeds(seed, PLAY).take(index + 1)[index:], None)
+            pictures = []
+            for time, action in enumerate(actions):
+                if time % every == 0:
+                    pictures.append(_picture(envs))
+                envs.step(action, restart=False)
+            return [*pictures, _picture(envs)], envs.view.obs
 
     def _reset(self, purpose: int, count: int, seeds: Seeds, info_keys: frozenset[str] | None) -> HostEnvs:
         envs = self._envs(purpose, count)

@@ -94,6 +94,15 @@ class Trainer(abc.ABC):
             shared=settings.shared,
         )
 
+    def untrained_policy(self, seed: int) -> Policy:
+        """A policy with random weights and habits of its own, where a new one's actions are all close to uniform."""
+        policy, rng = self.new_policy(seed), np.random.default_rng(seed)
+        actor = policy.weights.actor
+        actor.weights[-1] *= 100 * rng.uniform(0.2, 2)
+        actor.biases[-1] += rng.normal(0, 0.5, actor.biases[-1].shape)
+        policy.weights.log_std[:] = rng.uniform(-1.5, 0)
+        return policy
+
     @abc.abstractmethod
     def start(self, policy: Policy, function: RewardFunction, seed: int) -> State:
         """The state before the first update."""
@@ -123,6 +132,13 @@ class Trainer(abc.ABC):
     @abc.abstractmethod
     def film(self, policy: Policy, frames: int) -> list[Image]:
         """Pictures of the policy at work, on episodes that are the same for every policy."""
+
+    @abc.abstractmethod
+    def reenact(self, origin: tuple[int, int], actions: Tree, every: int) -> tuple[list[Image], Tree]:
+        """Play an episode of `play` again from its `actions` [time, agent]. `origin` is as in `Episode`.
+
+        Gives a picture before every `every`-th step and after the last, and the observations [agent] at the end.
+        """
 
     def _state(self, policy: Policy, function: RewardFunction, key: Tree, first: View, envs: Tree) -> State:
         rewards = jax.vmap(lambda view: function.init(view))(first)
