@@ -44,6 +44,12 @@ class Setup:
     settings: Settings
     search: SearchSettings
     resources: Resources
+    trainer: str | None = None
+
+    @property
+    def external(self) -> bool:
+        """Whether the user's own trainer does the training, so that there are scores but no policies."""
+        return self.trainer is not None
 
     @property
     def seeds(self) -> list[int]:
@@ -64,7 +70,15 @@ class Setup:
         bind(reward, self.task, self.settings.gamma)
 
 
-def configure(task: TaskName, settings: Mapping[str, Any] | None = None, **options: Any) -> Setup:
+def configure(
+    task: TaskName,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    trainer: str | None = None,
+    ray: str | None = None,
+    data: str | Path | None = None,
+    **options: Any,
+) -> Setup:
     """Build the task. A key of `settings` that is not one of ours, or that starts with `task.`, is the task's."""
     given = dict(settings or {}) | {name: value for name, value in options.items() if value is not None}
     preset = given.pop("preset", None)
@@ -89,4 +103,4 @@ def configure(task: TaskName, settings: Mapping[str, Any] | None = None, **optio
             model, {name: value for name, value in values.items() if name in model.model_fields}, "settings"
         )
 
-    return Setup(built, group(Budget), group(Settings), group(SearchSettings), group(Resources))
+    return Setup(built, group(Budget), group(Settings), group(SearchSettings), group(Resources), trainer)

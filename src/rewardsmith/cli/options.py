@@ -25,6 +25,12 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="The run folder. The same
 Seeds = Annotated[int | None, typer.Option(metavar="N", help="Runs for each arm.")]
 Steps = Annotated[int | None, typer.Option(parser=count, metavar="N", help="Environment steps for each run.")]
 Init = Annotated[Path | None, typer.Option(metavar="RUN", help="Fine-tune the policies of this earlier run.")]
+Trainer = Annotated[
+    str | None,
+    typer.Option(metavar="COMMAND", help="Your own trainer, with {reward}, {seed}, {steps} and {out} to fill in."),
+]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on the Ray cluster at HOST:PORT.")]
+Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Recorded episodes, in place of random play.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting of task or learner.")]
 Llm = Annotated[str, typer.Option(help="local, local:MODEL, openai:MODEL, anthropic:MODEL or batch:DIR.")]
 MaxCalls = Annotated[int | None, typer.Option(min=0, metavar="N", help="A cap on LLM calls, over all resumes.")]
