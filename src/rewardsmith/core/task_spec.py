@@ -25,6 +25,12 @@ class MeasureDefinition(Definition):
     over: Literal["sum", "last", "any", "mean"] = "sum"
 
 
+class PreferDefinition(MeasureDefinition):
+    """What decides between rewards whose scores are level."""
+
+    over: Literal["sum", "last", "any", "mean"] = "mean"
+
+
 class TaskSpec(Strict):
     """`env` is a built-in task, a Gymnasium id or `module:factory`; `kwargs` are its settings."""
 
@@ -35,6 +41,7 @@ class TaskSpec(Strict):
     events: dict[str, Definition] = {}
     score: MeasureDefinition | None = None
     progress: MeasureDefinition | None = None
+    prefer: PreferDefinition | None = None
     spaces: str | None = None  # recorded in rewards, so that `wrap` checks them without building the environment
 
     @model_validator(mode="before")

@@ -35,7 +35,7 @@ class Step(NamedTuple):
 class Architecture(Strict):
     """All that is needed to build a scorer again."""
 
-    network: Literal["transformer", "mlp"]
+    network: Literal["transformer", "mlp", "pooled"]
     observation: Annotated[tuple[Part, ...], Field(min_length=1)]
     action: Part
     window: Annotated[int, Field(ge=1, le=64)]  # observations
@@ -44,13 +44,12 @@ class Architecture(Strict):
 
     def build(self, seed: int = 0) -> "Scorer":
         """An untrained scorer, in NumPy arrays."""
-        return (PreferenceTransformer if self.network == "transformer" else WindowMLP)(
-            self, rng=np.random.default_rng(seed)
-        )
+        networks = {"transformer": PreferenceTransformer, "mlp": WindowMLP, "pooled": PooledScorer}
+        return networks[self.network](self, rng=np.random.default_rng(seed))
 
 
 class StepEncoder(eqx.Module):
-    """A step as one vector. A window of one observation holds no action."""
+    """A step as one vector. A window of one observation holds no action, and nor does a pooled one."""
 
     encoders: list[GridEncoder | DenseEncoder]
     action: Part | None = eqx.field(static=True)
@@ -58,7 +57,8 @@ class StepEncoder(eqx.Module):
 
     def __init__(self, architecture: Architecture, *, rng: np.random.Generator) -> None:
         self.encoders = [encoder_for(part, architecture.features, rng=rng) for part in architecture.observation]
-        self.action = action = architecture.action if architecture.window > 1 else None
+        ordered = architecture.window > 1 and architecture.network != "pooled"
+        self.action = action = architecture.action if ordered else None
         self.size = len(self.encoders) * architecture.features + (action.cells * action.channels if action else 0)
 
     def __call__(self, step: Step) -> Tree:
@@ -101,6 +101,33 @@ class WindowMLP(Scorer):
 
     def read(self, embeddings: Tree) -> Tree:
         return self.head(embeddings.ravel())
+
+
+class PooledScorer(Scorer):
+    """Code2Reward's proxy: an encoder of each state, their mean over any number of steps, and a regressor.
+
+    Each output has networks of its own, so that their disagreement shows where the labels leave a score open.
+    """
+
+    encoders: list[StepEncoder]
+    mixers: list[MLP]
+    regressors: list[MLP]
+    architecture: Architecture = eqx.field(static=True)
+
+    def __init__(self, architecture: Architecture, *, rng: np.random.Generator) -> None:
+        self.architecture = architecture
+        self.encoders = [StepEncoder(architecture, rng=rng) for _ in range(architecture.outputs)]
+        self.mixers = [MLP((encoder.size, INNER), "relu", 1.0, rng=rng) for encoder in self.encoders]
+        self.regressors = [MLP((INNER, INNER, INNER, 1), "relu", 0.1, rng=rng) for _ in self.encoders]
+
+    def embed(self, step: Step) -> Tree:
+        return jnp.concatenate(
+            [jax.nn.relu(mix(encode(step))) for encode, mix in zip(self.encoders, self.mixers, strict=True)]
+        )
+
+    def read(self, embeddings: Tree) -> Tree:
+        pooled = embeddings.mean(0).reshape(len(self.regressors), INNER)
+        return jnp.concatenate([regress(own) for regress, own in zip(self.regressors, pooled, strict=True)])
 
 
 class PreferenceTransformer(Scorer):

@@ -1,4 +1,4 @@
-"""What a fitted network pays in a rollout: shaping by its output, or one of two plain bonuses."""
+"""What a fitted network pays in a rollout: shaping by its output, a pooled score, or one of two plain bonuses."""
 
 import abc
 from typing import NamedTuple
@@ -22,7 +22,7 @@ COUNT_RESOLUTION = 0.5
 class Memory(NamedTuple):
     """A stream's state."""
 
-    embeddings: Tree  # of the steps in the window, padded with the episode's first
+    embeddings: Tree  # of the steps in the window, padded with the episode's first; for a proxy, their sum
     kept: Tree  # what the way of paying remembers
 
 
@@ -84,6 +84,30 @@ class ModelPotential(ModelFunction):
         following = self.level(embeddings)
         value = shaping(kept, following, ends(transition, self.bootstraps), self.gamma)
         return following, Payment(value, {"potential": value}, {})
+
+
+class PooledReward(RewardFunction):
+    """A proxy as the whole reward. An episode's payments add up to its length times its score."""
+
+    scorer: Scorer
+    gain: Tree
+    bias: Tree
+
+    @property
+    def replaces(self) -> bool:
+        return True
+
+    def init(self, first: View) -> Memory:
+        return Memory(jnp.zeros_like(self.scorer.embed(Step(first.obs, None, False))), jnp.float32(0))
+
+    def step(self, state: Memory, transition: Transition) -> tuple[Memory, Payment]:
+        total, steps = (
+            state.embeddings + self.scorer.embed(Step(transition.after.obs, None, False)),
+            transition.after.step,
+        )
+        earned = steps * (self.gain * self.scorer.read(total[None] / jnp.maximum(steps, 1)).mean() + self.bias)
+        value = earned - state.kept
+        return Memory(total, earned), Payment(value, {"proxy": value}, {})
 
 
 class CountedBonus(ModelFunction):

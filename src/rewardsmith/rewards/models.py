@@ -18,7 +18,8 @@ from rewardsmith.core.files import FORMAT, check_format, read_bytes, write_atomi
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.validation import Strict, validate
 from rewardsmith.networks.scorers import Architecture, Scorer
-from rewardsmith.rewards.model_functions import CountedBonus, GoalBonus, ModelFunction, ModelPotential
+from rewardsmith.rewards.interface import RewardFunction
+from rewardsmith.rewards.model_functions import CountedBonus, GoalBonus, ModelPotential, PooledReward
 from rewardsmith.rewards.signals import Vocabulary
 
 RECORD, WEIGHTS = "model.json", "weights.safetensors"
@@ -28,6 +29,7 @@ Figures = dict[str, int | float | str]
 _DESCRIPTIONS = {
     "pref": "A potential: a Preference Transformer, fitted to a language model's preferences between segments.",
     "goal": "A potential: how near a state is to the goals that a language model suggested, distilled into a network.",
+    "proxy": "A whole reward: a network that scores episodes, fitted to preferences between them.",
     "motif": "A bonus (Motif): a network fitted to a language model's preferences between states, over visit counts.",
     "ellm": "A bonus (ELLM): each goal that a language model suggested pays once an episode, as a network tells it.",
 }
@@ -36,7 +38,7 @@ _DESCRIPTIONS = {
 class ModelRecord(Strict):
     """The content of `model.json`. With z = (output - mean) / spread, a potential is scale x z + offset."""
 
-    method: Literal["pref", "goal", "motif", "ellm"]
+    method: Literal["pref", "goal", "motif", "ellm", "proxy"]
     task: TaskSpec
     scale: float = 1.0
     offset: float = 0.0
@@ -50,7 +52,9 @@ class ModelRecord(Strict):
 
     @model_validator(mode="after")
     def _outputs_fit(self) -> Self:
-        if self.architecture.outputs != 1 + len(self.payouts):
+        if (self.method == "proxy") != (self.architecture.network == "pooled"):
+            raise ValueError("the network does not match the method")
+        if self.method != "proxy" and self.architecture.outputs != 1 + len(self.payouts):
             raise ValueError("the network's outputs do not match the payouts")
         return self
 
@@ -71,8 +75,8 @@ class Model:
 
     @property
     def kind(self) -> str:
-        """A "potential" leaves the best policy as it is, and a "bonus" need not."""
-        return "potential" if self.record.method in ("pref", "goal") else "bonus"
+        """A "potential" leaves the best policy as it is, a "bonus" need not, and a "reward" replaces the task's."""
+        return {"pref": "potential", "goal": "potential", "proxy": "reward"}.get(self.record.method, "bonus")
 
     def updated(self, **fields: Any) -> "Model":
         """The same network, with other values in its record."""
@@ -88,11 +92,13 @@ class Model:
 
     def bind(
         self, vocabulary: Vocabulary, *, action_space: spaces.Space, gamma: float, bootstraps: bool = True
-    ) -> ModelFunction:
+    ) -> RewardFunction:
         """The model for a learner with discount `gamma`. It reads no signals."""
         record = self.record
         gain = record.scale / record.spread
         common = self.scorer, _array(gain), _array(record.offset - gain * record.mean)
+        if record.method == "proxy":
+            return PooledReward(*common)
         if record.method == "motif":
             return CountedBonus(*common, _array(record.scale * record.threshold + record.offset))
         if record.method == "ellm":

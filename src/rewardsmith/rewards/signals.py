@@ -12,6 +12,8 @@ from rewardsmith.core.transition import Transition, Tree, View
 STATE_NAMES = ("obs", "info", "step_count", "agent_index")
 STEP_NAMES = ("action", "next_obs", "task_reward", "terminated", "truncated")
 PREVIOUS = "prev_"
+LAST_ACTION = "prev_action"
+"""Measures alone have this name. On an episode's first step it is that step's own action."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,9 @@ class Scope:
             else:
                 raise KeyError(name)
         return self._values[name]
+
+    def __setitem__(self, name: str, value: Tree) -> None:
+        self._values[name] = value
 
     def note(self, origin: str, fault: Tree) -> None:
         """Keep the first fault of each origin."""

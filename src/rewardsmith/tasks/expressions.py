@@ -9,10 +9,10 @@ from rewardsmith.core.task_spec import Definition, TaskSpec
 from rewardsmith.core.transition import Tree
 from rewardsmith.rewards.program import Expression, parse_expression
 from rewardsmith.rewards.shaping import History
-from rewardsmith.rewards.signals import PREVIOUS, STATE_NAMES, STEP_NAMES, Quantity, Scope, Vocabulary
+from rewardsmith.rewards.signals import LAST_ACTION, PREVIOUS, STATE_NAMES, STEP_NAMES, Quantity, Scope, Vocabulary
 from rewardsmith.tasks.task import Measure, Task
 
-RESERVED = {*STATE_NAMES, *STEP_NAMES, *History._fields, "np", "math"}
+RESERVED = {*STATE_NAMES, *STEP_NAMES, *History._fields, LAST_ACTION, "np", "math"}
 
 
 def extend(base: Vocabulary, spec: TaskSpec) -> Vocabulary:
@@ -65,11 +65,11 @@ def with_recorded(task: Task, recorded: TaskSpec | None) -> Vocabulary:
 
 
 def measures(spec: TaskSpec, vocabulary: Vocabulary) -> dict[str, Measure]:
-    """The score and the progress, where `spec` defines them."""
+    """The score, the progress and the preferred measure, where `spec` defines them."""
     found = {}
-    for name, definition in (("score", spec.score), ("progress", spec.progress)):
+    for name, definition in (("score", spec.score), ("progress", spec.progress), ("prefer", spec.prefer)):
         if definition is not None:
-            quantity = _quantity(definition, _parse(definition, name), name, vocabulary)
+            quantity = _quantity(definition, _parse(definition, name), name, vocabulary, LAST_ACTION)
             how = "whether this ever holds in" if definition.over == "any" else f"the {definition.over} value over"
             description = definition.description or f"{how} an episode: {definition.value}"
             found[name] = Measure(replace(quantity, description=description), definition.over)
@@ -87,8 +87,10 @@ def _blame(origin: str, error: RewardError) -> TaskError:
     return TaskError(f"the task's {origin}: {str(error).removeprefix('line 1: ')}")
 
 
-def _quantity(definition: Definition, expression: Expression, origin: str, vocabulary: Vocabulary) -> Quantity:
-    known = vocabulary.step_names()
+def _quantity(
+    definition: Definition, expression: Expression, origin: str, vocabulary: Vocabulary, *also: str
+) -> Quantity:
+    known = [*vocabulary.step_names(), *also]
     if missing := sorted(expression.names - set(known)):
         raise TaskError(f"the task's {origin}: {unknown('name', missing[0], known)}")
     # Beside `next_obs`, `obs` can only mean the observation before the step, as it does in a program.

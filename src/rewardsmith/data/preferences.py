@@ -1,0 +1,94 @@
+"""Pairs of episodes and their labels, in a SQLite file beside the data set. Each write is on disk when it returns."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from rewardsmith.core.errors import RewardsmithError
+from rewardsmith.core.files import FORMAT, check_format
+
+DATABASE = "preferences.sqlite"
+SIGNS = {"left": 1, "right": -1, "tie": 0}
+CHOICES = (*SIGNS, "unsure")
+SOURCES = PERSON, SIMULATED, MODEL, CSV = "person", "simulated", "model", "csv"
+
+SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS pairs (
+    id INTEGER PRIMARY KEY, left_clip INTEGER NOT NULL, right_clip INTEGER NOT NULL, choice TEXT, source TEXT
+);
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Pair(NamedTuple):
+    """Two clips, by their places in `Dataset.teams`. `choice` and `source` are None until it has a label."""
+
+    id: int
+    left: int
+    right: int
+    choice: str | None
+    source: str | None
+
+
+class Preferences:
+    """It keeps no connection open, so threads and processes may share the file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def pairs(self) -> list[Pair]:
+        """Every pair, in the order in which they were queued."""
+        if not self.path.exists():
+            return []
+        with self._transaction() as database:
+            rows = database.execute("SELECT id, left_clip, right_clip, choice, source FROM pairs ORDER BY id")
+            return [Pair(*row) for row in rows]
+
+    def labelled(self) -> list[Pair]:
+        """The pairs that have a label, which may be "unsure"."""
+        return [pair for pair in self.pairs() if pair.choice]
+
+    def waiting(self) -> list[Pair]:
+        """The pairs that have none."""
+        return [pair for pair in self.pairs() if not pair.choice]
+
+    def queue(self, pairs: Iterable[tuple[int, int]]) -> None:
+        """Add pairs that wait for a label."""
+        with self._transaction() as database:
+            database.executemany("INSERT INTO pairs (left_clip, right_clip) VALUES (?, ?)", pairs)
+
+    def answer(self, choices: dict[int, str], source: str) -> int:
+        """Label pairs by their ids. One that has a label keeps it. Gives the number that took theirs."""
+        with self._transaction() as database:
+            rows = [(choice, source, pair) for pair, choice in choices.items()]
+            update = "UPDATE pairs SET choice = ?, source = ? WHERE id = ? AND choice IS NULL"
+            return database.executemany(update, rows).rowcount
+
+    def facts(self) -> dict[str, str]:
+        """What was noted about how the labels are made."""
+        if not self.path.exists():
+            return {}
+        with self._transaction() as database:
+            return dict(database.execute("SELECT name, value FROM facts"))
+
+    def note(self, facts: dict[str, str]) -> None:
+        """Add to the `facts`, or replace some."""
+        with self._transaction() as database:
+            database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=30)) as database, database:
+                if version := database.execute("PRAGMA user_version").fetchone()[0]:
+                    check_format(version, self.path)
+                else:
+                    database.executescript(SCHEMA)
+                yield database
+        except sqlite3.Error as error:
+            raise RewardsmithError(f"cannot use the labels in {self.path}: {error}") from error
