@@ -1,5 +1,6 @@
 """Language models: back ends, the reply store and reply parsing."""
 
+from rewardsmith.llm.caps import Caps
 from rewardsmith.llm.client import LLM, open_llm
 from rewardsmith.llm.code_extraction import extract_code
 from rewardsmith.llm.errors import BudgetSpent, LLMError, RepliesPending, ReplyError
@@ -10,6 +11,7 @@ from rewardsmith.llm.parsing import extract_json, prose
 __all__ = [
     "LLM",
     "BudgetSpent",
+    "Caps",
     "Choice",
     "LLMError",
     "Message",

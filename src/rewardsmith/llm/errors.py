@@ -12,7 +12,7 @@ class LLMError(RewardsmithError):
 
 
 class BudgetSpent(RewardsmithError):
-    """The next call would pass the cap on calls, or could pass the cap on tokens."""
+    """The next call would pass the cap on calls, or could pass the cap on tokens or on cost."""
 
 
 class RepliesPending(RewardsmithError):

@@ -44,6 +44,12 @@ class Request:
     def prompt(self) -> str:
         return "\n".join(message.content for message in self.messages)
 
+    @property
+    def worst_case(self) -> "Usage":
+        """A bound that needs no tokenizer: a token holds at least a byte, and a server adds its chat template."""
+        content = json.dumps([self.chat, self.schema], ensure_ascii=False).encode(errors="replace")
+        return Usage(1, len(content) + 256, self.max_tokens)
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -55,6 +61,10 @@ class Reply:
     output_tokens: int
     tokens_estimated: bool = False
     log_odds: float | None = None
+
+    @property
+    def usage(self) -> "Usage":
+        return Usage(1, self.input_tokens, self.output_tokens)
 
     @property
     def text(self) -> str:
@@ -75,5 +85,11 @@ class Usage:
     input_tokens: int = 0
     output_tokens: int = 0
 
-    def plus(self, reply: Reply) -> "Usage":
-        return Usage(self.calls + 1, self.input_tokens + reply.input_tokens, self.output_tokens + reply.output_tokens)
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls, self.input_tokens + other.input_tokens, self.output_tokens + other.output_tokens
+        )

@@ -2,16 +2,18 @@
 
 import hashlib
 import json
+import os
 import threading
 import uuid
 from dataclasses import asdict
-from functools import reduce
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.files import FORMAT, check_format, read_bytes, write_atomic
+from rewardsmith.llm.caps import Caps
+from rewardsmith.llm.ledger import Ledger
 from rewardsmith.llm.messages import Reply, Request, Usage
 
 
@@ -22,25 +24,32 @@ class _Record(BaseModel):
 class Store:
     """Serves the replies of `model`, and totals those of every model in `folder`. Threads may share it."""
 
-    def __init__(self, folder: Path, model: str) -> None:
+    def __init__(self, folder: Path, model: str, caps: Caps) -> None:
         self._folder = folder
         self._model = model
         self._prefix = hashlib.sha256(model.encode()).hexdigest()[:8]
         self._lock = threading.Lock()
-        # Find out now, not after a call has been paid for, that its reply has nowhere to go.
-        write_atomic(folder / ".writable", "")
+        self.check_room(0)
         self._replies = {path: _read(path) for path in folder.glob("reply-*.json")}
+        self.ledger = Ledger(folder, caps, self.usage)
 
     @property
     def usage(self) -> Usage:
         with self._lock:
-            return reduce(Usage.plus, self._replies.values(), Usage())
+            return sum((reply.usage for reply in self._replies.values()), Usage())
 
     def __contains__(self, request: Request) -> bool:
         return self._path(request.key) in self._replies
 
     def __getitem__(self, request: Request) -> Reply:
         return self._replies[self._path(request.key)]
+
+    def check_room(self, size: int) -> None:
+        """Find out now, not after a call has been paid for, that `size` bytes of replies have nowhere to go."""
+        probe = self._folder / ".writable"
+        # Random, since a file system that compresses needs no room for zeros.
+        write_atomic(probe, os.urandom(size))
+        probe.unlink(missing_ok=True)
 
     def keep(self, request: Request, reply: Reply, *, serve: bool = True) -> None:
         """Store a reply. With `serve` off it is counted, since it was paid for, but the request stays unanswered."""
@@ -59,5 +68,5 @@ def _read(path: Path) -> Reply:
         record = json.loads(read_bytes(path))
         check_format(record["format"], path)
         return _Record.model_validate(record).reply
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise RewardsmithError(f"{path} is not a stored reply. Delete it to have its request asked again.") from error

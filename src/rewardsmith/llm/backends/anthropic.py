@@ -1,5 +1,6 @@
 """Anthropic's Messages API."""
 
+from types import ModuleType
 from typing import Any
 
 from pydantic import BaseModel, NonNegativeInt
@@ -31,9 +32,10 @@ class _Message(BaseModel):
 
 
 class AnthropicBackend(HostedBackend):
-    def __init__(self, model: str) -> None:
-        super().__init__(f"anthropic:{model}", require("anthropic", "anthropic"), "ANTHROPIC_API_KEY")
-        self._model = model
+    kind = "anthropic"
+
+    def _import_sdk(self) -> ModuleType:
+        return require("anthropic", "anthropic")
 
     def _send(self, request: Request) -> Any:
         # The SDK takes no temperature.

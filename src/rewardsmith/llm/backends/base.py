@@ -1,10 +1,9 @@
 """What a back end provides."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
-from rewardsmith.llm.messages import Request
+from rewardsmith.llm.messages import Request, Usage
 from rewardsmith.llm.store import Store
 
 
@@ -19,17 +18,22 @@ class Backend(ABC):
         """Back ends with the same identity share stored replies."""
         return self.name
 
+    def prepare(self) -> None:  # noqa: B027 (not every back end needs anything)
+        """Check for the keys and extras that calls need."""
+
     @abstractmethod
     def write(self, requests: Sequence[Request], store: Store) -> None:
-        """Put a reply to each request in `store` as soon as it arrives, or raise."""
+        """Put a reply to each request in `store` as soon as it arrives, and account for it in `store.ledger`.
+
+        Requests that are left unanswered without an error are asked again, as far as the caps allow.
+        """
 
     def judge(self, requests: Sequence[Request], store: Store, *, context: str, twins: Mapping[str, Request]) -> None:
         """`write` for A/B questions that start with `context`. `twins` maps a request's key to its other order."""
         self.write(requests, store)
 
-    def most_input_tokens(self, request: Request) -> int:
-        """A bound that needs no tokenizer: a token holds at least a byte, and a server adds its chat template."""
-        return len(json.dumps([request.chat, request.schema], ensure_ascii=False).encode(errors="replace")) + 256
+    def worst_case(self, request: Request) -> Usage:
+        return request.worst_case
 
     def release(self) -> None:  # noqa: B027 (most back ends hold nothing)
         """Free what can be loaded again."""

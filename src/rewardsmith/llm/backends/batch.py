@@ -47,16 +47,22 @@ class BatchBackend(Backend):
 
     def write(self, requests: Sequence[Request], store: Store) -> None:
         lines = self._read_lines()
-        failures = []
+        store.ledger.reserve({request.key: request.worst_case for request in requests})
+        failures, wasted = [], {}
         for request in requests:
-            for line in lines[request.key]:
+            for attempt, line in enumerate(lines[request.key]):
                 try:
                     reply = _reply(request, line)
                 except LLMError as error:
                     failures.append((request, error))
+                    if line.response is not None and line.response.status_code == 200:
+                        wasted[f"{request.key}-{attempt}"] = request
                 else:
                     store.keep(request, reply)
                     break
+        store.ledger.settle({request.key: store[request] for request in requests if request in store})
+        # A reply that is of no use was billed all the same, so asking again needs a reservation of its own.
+        store.ledger.reserve({name: one.worst_case for name, one in wasted.items() if one not in store})
         if waiting := [request for request in requests if request not in store]:
             message = self._ask(waiting)
             if causes := [error for request, error in failures if request not in store]:

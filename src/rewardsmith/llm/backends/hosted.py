@@ -24,13 +24,21 @@ _SHORTEST_REAL_KEY = 16
 class HostedBackend(Backend):
     """A service behind OpenAI's or Anthropic's SDK. The two name their client's arguments and their errors alike."""
 
-    def __init__(self, name: str, sdk: ModuleType, key_variable: str) -> None:
-        self.name = name
-        self._sdk = sdk
-        self._key_variable = key_variable
-        self._key = _key(name, key_variable)
+    kind: str
+
+    def __init__(self, model: str) -> None:
+        self.name = f"{self.kind}:{model}"
+        self._model = model
+        self._key_variable = f"{self.kind.upper()}_API_KEY"
+
+    def prepare(self) -> None:
+        self._sdk = self._import_sdk()
+        self._key = _key(self.name, self._key_variable)
         self._timeout = _timeout()
-        self._client = sdk.Client(api_key=self._key, timeout=self._timeout)
+        self._client = self._sdk.Client(api_key=self._key, timeout=self._timeout)
+
+    @abstractmethod
+    def _import_sdk(self) -> ModuleType: ...
 
     @abstractmethod
     def _send(self, request: Request) -> Any:
@@ -67,6 +75,7 @@ class HostedBackend(Backend):
             raise self._failure(cause) from None
         cut = prompt_cut(request, reply)
         store.keep(request, reply, serve=cut is None)
+        store.ledger.settle({request.key: reply})
         if cut:
             raise self._failure(cut)
 

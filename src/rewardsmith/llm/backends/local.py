@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from rewardsmith.core.errors import require
 from rewardsmith.llm.backends.base import Backend
 from rewardsmith.llm.errors import LLMError
-from rewardsmith.llm.messages import Message, Reply, Request
+from rewardsmith.llm.messages import Message, Reply, Request, Usage
 from rewardsmith.llm.store import Store
 
 if TYPE_CHECKING:
@@ -33,12 +33,14 @@ class LocalBackend(Backend):
     letter_tokens = 1
 
     def __init__(self, model: str) -> None:
+        self.name = f"local:{model}"
+        self._model = model
+
+    def prepare(self) -> None:
         # Torch's threads spin while they wait by default, which is six times slower if another program takes a core.
         os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         for module in ("torch", "transformers", "llguidance"):
             require(module, "local")
-        self.name = f"local:{model}"
-        self._model = model
 
     def write(self, requests: Sequence[Request], store: Store) -> None:
         from rewardsmith.llm.backends.sampling import sample
@@ -51,7 +53,7 @@ class LocalBackend(Backend):
             first = next(iter(rows.values()))
             prompt, width = self._tokens(first), self._width(first)
             for request, reply in sample(self._transformer, self._tokenizer, prompt, rows, width):
-                store.keep(request, reply)
+                _keep(store, request, reply)
 
     def judge(self, requests: Sequence[Request], store: Store, *, context: str, twins: Mapping[str, Request]) -> None:
         shared = self._tokens(Request((Message("user", context.lstrip()),)))
@@ -66,10 +68,10 @@ class LocalBackend(Backend):
             margins = self._transformer.margins(shared, prompts, a, b)
             for one, prompt, margin in zip(pair, prompts, margins, strict=True):
                 if one.key in wanted:
-                    store.keep(one, Reply("A" if margin > 0 else "B", "complete", len(prompt), 1, log_odds=margin))
+                    _keep(store, one, Reply("A" if margin > 0 else "B", "complete", len(prompt), 1, log_odds=margin))
 
-    def most_input_tokens(self, request: Request) -> int:
-        return len(self._tokens(request))
+    def worst_case(self, request: Request) -> Usage:
+        return Usage(1, len(self._tokens(request)), request.max_tokens)
 
     def release(self) -> None:
         if self.__dict__.pop("_transformer", None) is not None:
@@ -118,3 +120,9 @@ class LocalBackend(Backend):
             return loader.from_pretrained(self._model, trust_remote_code=False, **options)
         except (OSError, ValueError) as error:
             raise LLMError(f"cannot load {self.name}: {error}") from error
+
+
+def _keep(store: Store, request: Request, reply: Reply) -> None:
+    # Nothing is reserved first, since nobody bills for a local call that is interrupted.
+    store.keep(request, reply)
+    store.ledger.settle({request.key: reply})

@@ -1,5 +1,6 @@
 """OpenAI, and any server that speaks its chat completions."""
 
+from types import ModuleType
 from typing import Any
 
 from rewardsmith.llm.backends.chat_format import chat_body, chat_reply
@@ -13,11 +14,12 @@ def limit_field(host: str) -> str:
 
 
 class OpenAIBackend(HostedBackend):
-    def __init__(self, model: str) -> None:
+    kind = "openai"
+
+    def _import_sdk(self) -> ModuleType:
         import openai
 
-        super().__init__(f"openai:{model}", openai, "OPENAI_API_KEY")
-        self._model = model
+        return openai
 
     def _send(self, request: Request) -> Any:
         body = chat_body(request, self._model, limit_field(self._client.base_url.host))
