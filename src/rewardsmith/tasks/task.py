@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from gymnasium import spaces
@@ -31,6 +31,29 @@ class Simulator(Protocol):
         """A picture of a state that is held in NumPy arrays."""
 
 
+class Outcomes(NamedTuple):
+    """What some environments of a `Pool` show, in new arrays with one row for each."""
+
+    obs: np.ndarray  # float32
+    reward: np.ndarray  # float32
+    terminated: np.ndarray
+    truncated: np.ndarray
+    info: dict[str, np.ndarray]  # float32; the same keys on every step
+
+
+class Pool(Protocol):
+    """Many environments of one agent each, stepped in one call. Each is the environment that `Host.make` gives."""
+
+    def reset(self, rows: np.ndarray) -> Outcomes:
+        """Start the next episode in the environments `rows`."""
+
+    def step(self, actions: np.ndarray, rows: np.ndarray) -> Outcomes:
+        """Take one action in each of `rows`, none of which has ended its episode."""
+
+    def close(self) -> None:
+        """Release the environments."""
+
+
 @dataclass(frozen=True)
 class Host:
     """An environment that is stepped from Python."""
@@ -38,6 +61,7 @@ class Host:
     make: Callable[..., Any]  # keyword arguments, such as `render_mode`, go to the environment
     info: Mapping[str, np.ndarray]  # a sample of each numeric `info` entry that was seen
     source: str = ""  # changes when the user edits the environment, so that runs on the old one are not resumed
+    pool: Callable[[list[int]], Pool] | None = None  # a faster way to many environments, given a seed for each
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from rewardsmith.networks.policy import Policy
 from rewardsmith.rewards.interface import RewardFunction
 from rewardsmith.tasks.task import Task
 from rewardsmith.training.evaluation import Evaluation, Tally
-from rewardsmith.training.host_envs import HostEnvs
+from rewardsmith.training.host_envs import Envs, HostEnvs, make_envs
 from rewardsmith.training.ppo import Rollout
 from rewardsmith.training.settings import Settings
 from rewardsmith.training.trainer import Log, Run, State, Trainer, held
@@ -60,7 +60,7 @@ class HostTrainer(Trainer):
 
     def __init__(self, task: Task, settings: Settings) -> None:
         super().__init__(task, settings)
-        self._envs = functools.cache(lambda purpose, count: HostEnvs(task, count))
+        self._envs = functools.cache(lambda purpose, count: make_envs(task, count))
         self._noise = jax.jit(self.agent.head.noise, static_argnums=1)
         self._learn = jax.jit(self.learn)
         self._first_state = jax.jit(self._state)
@@ -132,7 +132,7 @@ class HostTrainer(Trainer):
                 envs.step(action, restart=False)
             return [*pictures, _picture(envs)], envs.view.obs
 
-    def _reset(self, purpose: int, count: int, seeds: Seeds, info_keys: frozenset[str] | None) -> HostEnvs:
+    def _reset(self, purpose: int, count: int, seeds: Seeds, info_keys: frozenset[str] | None) -> Envs:
         envs = self._envs(purpose, count)
         envs.reset(seeds.take(count), info_keys)
         return envs
@@ -148,7 +148,7 @@ class HostTrainer(Trainer):
 
     def _collect(
         self,
-        envs: HostEnvs,
+        envs: Envs,
         act: Callable[[Tree, Tree], np.ndarray],
         steps: int,
         seeds: Seeds,

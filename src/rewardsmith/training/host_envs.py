@@ -1,20 +1,29 @@
-"""Several Gymnasium or PettingZoo environments, stepped from Python and seen as streams of arrays."""
+"""Several environments, stepped from Python and seen as streams of arrays."""
 
 from typing import Any, cast
 
+import jax
 import numpy as np
 from gymnasium import spaces
 
 from rewardsmith.core.spaces import leaves, numeric, stack, widest
 from rewardsmith.core.transition import Entry, Transition, Tree, View
 from rewardsmith.tasks.adapters import Outcome, adapt, blamed
-from rewardsmith.tasks.task import Host, Task
+from rewardsmith.tasks.task import Host, Outcomes, Task
 
 LONGEST_KEY = 100
 
 
+def _info_samples(host: Host, info_keys: frozenset[str] | None) -> dict[str, np.ndarray]:
+    if info_keys is None:
+        return {}
+    # A key that random actions never showed, such as one set only on success, is taken to be one number.
+    unseen = {key: np.zeros((), np.float32) for key in sorted(info_keys) if len(key) <= LONGEST_KEY}
+    return unseen | dict(host.info)
+
+
 class HostEnvs:
-    """Each view is a copy, so an environment may reuse its arrays."""
+    """Gymnasium or PettingZoo environments. Each view is a copy, so an environment may reuse its arrays."""
 
     def __init__(self, task: Task, count: int, **kwargs: Any) -> None:
         self.host = cast(Host, task.engine)
@@ -29,11 +38,7 @@ class HostEnvs:
 
     def reset(self, seeds: list[int], info_keys: frozenset[str] | None) -> None:
         """Start an episode in each environment. `info_keys` is as in `RewardFunction`."""
-        self.info_samples: dict[str, np.ndarray] = {}
-        if info_keys is not None:
-            # A key that random actions never showed, such as one set only on success, is taken to be one number.
-            unseen = {key: np.zeros((), np.float32) for key in sorted(info_keys) if len(key) <= LONGEST_KEY}
-            self.info_samples = unseen | dict(self.host.info)
+        self.info_samples = _info_samples(self.host, info_keys)
         with blamed("in reset"):
             outcomes = [one for adapter, seed in zip(self.adapters, seeds, strict=True) for one in adapter.reset(seed)]
             self.view = self._view(outcomes, np.zeros(len(outcomes), np.int32))
@@ -94,3 +99,64 @@ class HostEnvs:
         values = [value if value is not None and value.shape == sample.shape else blank for value in found]
         self.info_samples[key] = sample = widest(sample, *values)
         return Entry(np.array(values, sample.dtype), np.array([value is not blank for value in values]))
+
+
+class PooledEnvs:
+    """`HostEnvs` for a task that has a `Pool`, with no Python loop over the environments."""
+
+    def __init__(self, task: Task, count: int) -> None:
+        self.host = cast(Host, task.engine)
+        self.rows = np.arange(count, dtype=np.int32)
+        self.agent_index = np.zeros(count, np.int32)
+
+    def reset(self, seeds: list[int], info_keys: frozenset[str] | None) -> None:
+        """As in `HostEnvs`. The pool is a new one, so nothing that ran before can matter."""
+        assert self.host.pool is not None
+        self.info_keys = list(_info_samples(self.host, info_keys))
+        with blamed("in reset"):
+            self.pool = self.host.pool(seeds)
+            self.latest = self.pool.reset(self.rows)
+        self.view = self._view(np.zeros(len(self.rows), np.int32))
+        self.present = np.ones(len(self.rows), bool)
+
+    def step(self, actions: np.ndarray, restart: bool) -> tuple[Transition, np.ndarray]:
+        """As in `HostEnvs`."""
+        before, active = self.view, self.present
+        rows = self.rows[active]
+        with blamed("in step"):
+            self._update(rows, self.pool.step(actions[rows], rows))
+        _, reward, terminated, truncated, _ = self.latest
+        self.view = self._view((before.step + 1) * active)
+        transition = Transition(before, actions, self.view, reward * active, terminated & active, truncated & active)
+        self.present = ~(terminated | truncated)
+        if restart and not self.present.all():
+            ended = self.rows[~self.present]
+            with blamed("in reset"):
+                self._update(ended, self.pool.reset(ended))
+            self.view = self._view(self.view.step * self.present)
+            self.present = np.ones_like(active)
+        return transition, active
+
+    def _update(self, rows: np.ndarray, outcomes: Outcomes) -> None:
+        def merged(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+            old = old.copy()
+            old[rows] = new
+            return old
+
+        self.latest = outcomes if len(rows) == len(self.rows) else jax.tree.map(merged, self.latest, outcomes)
+
+    def _view(self, steps: np.ndarray) -> View:
+        given, count = self.latest.info, len(self.rows)
+        info = {
+            key: Entry(given[key] if key in given else np.zeros(count, np.float32), np.full(count, key in given))
+            for key in self.info_keys
+        }
+        return View(self.latest.obs, info, steps, self.agent_index)
+
+
+Envs = HostEnvs | PooledEnvs
+
+
+def make_envs(task: Task, count: int) -> Envs:
+    """`count` environments, by the fastest way that the task has."""
+    return (PooledEnvs if cast(Host, task.engine).pool else HostEnvs)(task, count)
