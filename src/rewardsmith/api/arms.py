@@ -18,8 +18,10 @@ from rewardsmith.tasks.task import Host, Task
 from rewardsmith.training import checkpoints
 from rewardsmith.training.checkpoints import CHECKPOINT, Record
 from rewardsmith.training.evaluation import episode_limit
-from rewardsmith.training.jobs import Job, trainer_for
-from rewardsmith.training.runner import ANIMATION, Runner
+from rewardsmith.training.external import ExternalJob
+from rewardsmith.training.jobs import ANIMATION, Job, trainer_for
+from rewardsmith.training.runner import Runner
+from rewardsmith.training.scores import SCORES, Scores
 from rewardsmith.training.settings import Settings
 
 
@@ -38,8 +40,12 @@ class Plan:
         """The arm's run with `seed`. The folder's name follows the content, so nothing edited is resumed."""
         engine, settings = setup.task.engine, self.settings.model_dump_json(exclude_defaults=True)
         source = engine.source if isinstance(engine, Host) else ""
-        content = digest((self.reward.text() if self.reward else "") + settings + source)
+        trainer = setup.trainer.fingerprint if setup.trainer else ""
+        content = digest((self.reward.text() if self.reward else "") + settings + source + trainer)
         folder = parent / f"{slug(self.name)}-{content}" / f"seed-{seed}"
+        if setup.trainer:
+            steps = setup.budget.steps
+            return ExternalJob(setup.task, self.settings, self.reward, seed, steps, folder, command=setup.trainer)
         init = self.init[(seed - setup.budget.first_seed) % len(self.init)] if self.init else None
         return Job(setup.task, self.settings, self.reward, seed, setup.budget.steps, folder, init=init)
 
@@ -58,6 +64,8 @@ def find_policies(init: str | Path | None, setup: Setup) -> tuple[Path, ...]:
     """The runs that `--init` names: those of a run folder's last arm, those of one arm, or a single one."""
     if init is None:
         return ()
+    if setup.external:
+        raise RewardsmithError("--init starts our learner from a policy; with --trainer, load one in your own script")
     folder = Path(init).absolute()
     if (folder / "summary.json").exists() and (arms := load_summary(folder).arms):
         folder /= arms[-1].folder
@@ -104,9 +112,10 @@ def train_arms(plans: Sequence[Plan], setup: Setup, runner: Runner, out: Path) -
 
 def curve(records: Sequence[Record], task: Task) -> Curve:
     """The curves of several seeds, with the moving averages that the task asks for."""
-    measures = {name: [record.measures[name] for record in records] for name in task.measures}
-    for name, measure in task.measures.items():
-        if weight := measure.smoothing:
+    names = [name for name in task.measures if name in records[0].measures]
+    measures = {name: [record.measures[name] for record in records] for name in names}
+    for name in names:
+        if weight := task.measures[name].smoothing:
             measures[f"ema_{name}"] = [_smoothed(values, weight) for values in measures[name]]
     components = {name: [record.components[name] for record in records] for name in records[0].components}
     return Curve(steps=records[0].steps, score=measures.pop("score"), metrics=measures, components=components)
@@ -124,11 +133,18 @@ def summarize(
     cut_short = (
         f"Some evaluation episodes had not ended after {limit:,} steps, and were scored there; see episode_limit"
     )
+    warnings = [cut_short] if any(record.cut_short for record in records) else []
+    if any(isinstance(record, Scores) and not record.covered for record in records):
+        warnings.append(
+            f"The rows of some {SCORES} files cover only part of the run. Curves are drawn flat before the first row "
+            "and after the last, so they don't show how fast an arm learned"
+        )
+    own_score = setup.task.measures["score"].quantity.description
     return Summary(
         command=command,
         task=setup.task.name,
-        score=setup.task.measures["score"].quantity.description,
-        warnings=[cut_short] if any(record.cut_short for record in records) else [],
+        score="the score that your trainer reports" if setup.external else own_score,
+        warnings=warnings,
         arms=arms,
         cost=Cost(
             environment_steps=sum(record.steps[-1] for record in records),

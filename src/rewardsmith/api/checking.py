@@ -7,6 +7,7 @@ from typing import Any
 from rewardsmith.api.configuring import TaskName, configure
 from rewardsmith.api.loading import load
 from rewardsmith.core.errors import RewardsmithError
+from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.rewards.audit import Finding
 from rewardsmith.rewards.storage import Reward
 from rewardsmith.search.sample import Sample
@@ -14,13 +15,23 @@ from rewardsmith.tasks import registry
 
 
 def check(
-    reward: str | Path | Reward, task: TaskName | None = None, *, settings: Mapping[str, Any] | None = None
+    reward: str | Path | Reward,
+    task: TaskName | None = None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    data: str | Path | None = None,
 ) -> list[Finding]:
-    """Validate `reward` and audit it on random actions. An invalid or non-finite reward raises."""
-    loaded = load(reward)
-    if task is None and (loaded.task is None or registry.imports_code(loaded.task)):
-        named = f"names the task {loaded.task.env!r}, which would run that code" if loaded.task else "names no task"
-        raise RewardsmithError(f"the reward {named}; say which task to check it on with --task")
-    setup = configure(task or loaded.task or "", settings)
+    """Validate `reward` and audit it on random actions, or on `data`. An invalid or non-finite reward raises."""
+    setup = configure(task or _own_task(load(reward), data), settings, data=data, trains=False)
+    own = setup.task.rewards
+    loaded = own[reward] if task and isinstance(reward, str) and reward in own else load(reward)
     setup.admit(loaded)
     return Sample(setup.task, setup.settings.gamma).audit(loaded)
+
+
+def _own_task(reward: Reward, data: str | Path | None) -> TaskSpec:
+    # With data, nothing that the task names is imported.
+    if reward.task is None or (data is None and registry.imports_code(reward.task)):
+        named = f"names the task {reward.task.env!r}, which would run that code" if reward.task else "names no task"
+        raise RewardsmithError(f"the reward {named}; say which task to check it on with --task")
+    return reward.task

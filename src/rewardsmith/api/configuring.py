@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
+from rewardsmith.api.recordings import recorded_task
 from rewardsmith.core.errors import RewardError, RewardsmithError, TaskError, unknown
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.validation import Strict, validate
@@ -14,6 +15,7 @@ from rewardsmith.rewards.storage import Reward
 from rewardsmith.search.loop import SearchSettings
 from rewardsmith.tasks import registry
 from rewardsmith.tasks.task import Task
+from rewardsmith.training.command import Command
 from rewardsmith.training.jobs import bind
 from rewardsmith.training.runner import Resources
 from rewardsmith.training.settings import Settings
@@ -22,6 +24,7 @@ TaskName = str | Path | TaskSpec
 Group = TypeVar("Group", bound=Strict)
 TASK_PREFIX = "task."
 FIRST_RACE_SEED = 1_000_000
+KEPT_WITH_TRAINER = {"gamma", "curve_points"}
 
 
 class Budget(Strict):
@@ -44,7 +47,7 @@ class Setup:
     settings: Settings
     search: SearchSettings
     resources: Resources
-    trainer: str | None = None
+    trainer: Command | None = None
 
     @property
     def external(self) -> bool:
@@ -58,7 +61,9 @@ class Setup:
 
     def record(self) -> dict[str, Any]:
         """Whatever decides the result of a run with a given reward and seed."""
-        return {"task": self.task.spec.record(), "steps": self.budget.steps, **self.settings.model_dump(mode="json")}
+        learner = self.settings.model_dump(mode="json", include=KEPT_WITH_TRAINER if self.trainer else None)
+        trainer = self.trainer.name if self.trainer else "built-in"
+        return {"task": self.task.spec.record(), "steps": self.budget.steps, "trainer": trainer, **learner}
 
     def admit(self, reward: Reward) -> None:
         """Refuse a reward that does not fit the task."""
@@ -77,16 +82,30 @@ def configure(
     trainer: str | None = None,
     ray: str | None = None,
     data: str | Path | None = None,
+    trains: bool = True,
     **options: Any,
 ) -> Setup:
-    """Build the task. A key of `settings` that is not one of ours, or that starts with `task.`, is the task's."""
+    """Build the task. A key of `settings` that is not one of ours, or that starts with `task.`, is the task's.
+
+    With `data`, an outside environment is built only if the command `trains` on it with our learner.
+    """
+    options["ray"] = ray
     given = dict(settings or {}) | {name: value for name, value in options.items() if value is not None}
     preset = given.pop("preset", None)
     own = {name: value for name, value in given.items() if name in OWN_NAMES}
     kwargs = {name.removeprefix(TASK_PREFIX): value for name, value in given.items() if name not in own}
     spec = task if isinstance(task, TaskSpec) else registry.read_spec(task)
+    spec = validate(TaskSpec, spec.record() | {"kwargs": spec.kwargs | kwargs}, "settings")
+    command = None if trainer is None else Command.parse(trainer)
+    _refuse_clashes(own, command)
+    builds = data is None or registry.is_built_in(spec.env) or (trains and command is None)
+    if kwargs and not builds:
+        mistake = unknown("name", min(kwargs), OWN_NAMES)
+        raise TaskError(
+            f"with --data the environment is not built, so it takes no settings. As ours, it is an {mistake}"
+        )
     try:
-        built = registry.build(validate(TaskSpec, spec.record() | {"kwargs": spec.kwargs | kwargs}, "settings"))
+        task_itself = registry.build(spec) if builds else None
     except RewardsmithError as error:
         for name in kwargs:
             if repr(name) in str(error) and "did you mean" not in str(error):
@@ -94,6 +113,7 @@ def configure(
                     f"{error}\nAs a learner's setting, it is an {unknown('name', name, OWN_NAMES)}"
                 ) from error
         raise
+    built = task_itself if task_itself and data is None else recorded_task(spec, Path(data or ""), task_itself)
     if preset is not None and preset not in list(built.presets):
         raise TaskError(unknown("preset", preset, built.presets))
     values = {**built.defaults, **built.presets.get(preset, {}), **own}
@@ -103,4 +123,16 @@ def configure(
             model, {name: value for name, value in values.items() if name in model.model_fields}, "settings"
         )
 
-    return Setup(built, group(Budget), group(Settings), group(SearchSettings), group(Resources), trainer)
+    return Setup(built, group(Budget), group(Settings), group(SearchSettings), group(Resources), command)
+
+
+def _refuse_clashes(own: Mapping[str, Any], command: Command | None) -> None:
+    """A setting that would have no effect must not look as if it had one."""
+    if command:
+        ours = {*Settings.model_fields, *Resources.model_fields} - {*KEPT_WITH_TRAINER, "workers", "trainer_timeout"}
+        if unused := ours.intersection(own):
+            raise RewardsmithError(f"{min(unused)} is for our learner, and has no effect with --trainer; leave it out")
+    elif "trainer_timeout" in own:
+        raise RewardsmithError("trainer_timeout has no effect without --trainer")
+    if own.get("ray") is not None and (own.get("workers") == 0 or own.get("batched")):
+        raise RewardsmithError("workers=0 and batched=true train in this process, and so cannot go with --ray")

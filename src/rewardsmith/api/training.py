@@ -9,7 +9,7 @@ from rewardsmith.api.configuring import Setup, TaskName, configure
 from rewardsmith.api.folders import claim
 from rewardsmith.api.loading import load
 from rewardsmith.api.publishing import publish
-from rewardsmith.core.errors import RewardError
+from rewardsmith.core.errors import RewardError, RewardsmithError
 from rewardsmith.reporting.summary import UNSHAPED, Summary
 from rewardsmith.rewards.storage import Reward
 from rewardsmith.training.bonuses import catalogue
@@ -27,13 +27,22 @@ def train(
     steps: int | None = None,
     init: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
+    trainer: str | None = None,
+    ray: str | None = None,
+    data: str | Path | None = None,
     quiet: bool = False,
 ) -> Summary:
     """Train an arm for each of `rewards`, and write the run folder `out`.
 
     "none" is the unshaped task. "rnd", "noveld", "lang-nd" and "l-noveld" add that exploration bonus to it.
+    `trainer` is a command that replaces our learner, and `data` then stands in for the environment.
+    `ray` is the address of a cluster to train on.
     """
-    setup = configure(task, settings, seeds=seeds, steps=steps)
+    if data is not None and trainer is None:
+        raise RewardsmithError(
+            "our learner trains on the environment itself, so --data has no effect without --trainer"
+        )
+    setup = configure(task, settings, seeds=seeds, steps=steps, trainer=trainer, ray=ray, data=data)
     policies = arms.find_policies(init, setup)
     given = rewards if isinstance(rewards, Sequence) and not isinstance(rewards, str) else [rewards]
     plans = [plan(reward, setup, policies, place) for place, reward in enumerate(given or [UNSHAPED], 1)]
@@ -46,8 +55,11 @@ def train(
 def plan(reward: RewardName, setup: Setup, init: tuple[Path, ...], place: int = 1) -> arms.Plan:
     """The arm for one `--reward`, named as it was typed."""
     settings = setup.settings.model_copy(update={"bonus": reward} if reward in catalogue.NAMES else {})
-    # Here, a task that doesn't fit is refused before any arm trains, and workers find the phrases embedded.
-    catalogue.build(setup.task, settings)
+    if not setup.external:
+        # Here, a task that doesn't fit is refused before any arm trains, and workers find the phrases embedded.
+        catalogue.build(setup.task, settings)
+    elif reward in catalogue.NAMES:
+        raise RewardsmithError(f"the bonus {reward} is part of our learner, and cannot go with --trainer")
     if reward in (UNSHAPED, *catalogue.NAMES):
         return arms.Plan(str(reward), None, settings, init)
     if isinstance(reward, str) and reward in setup.task.rewards:

@@ -19,8 +19,22 @@ def train(
     seeds: options.Seeds = None,
     steps: options.Steps = None,
     init: options.Init = None,
+    trainer: options.Trainer = None,
+    data: options.Data = None,
+    ray: options.Ray = None,
     pairs: options.Set = None,
 ) -> None:
     """Train on a task with each reward given, and compare them."""
-    settings = options.settings(pairs)
-    show_run(rs.train(task, rewards or [], out=out, seeds=seeds, steps=steps, init=init, settings=settings), out)
+    summary = rs.train(
+        task,
+        rewards or [],
+        out=out,
+        seeds=seeds,
+        steps=steps,
+        init=init,
+        settings=options.settings(pairs),
+        trainer=trainer,
+        ray=ray,
+        data=data,
+    )
+    show_run(summary, out)

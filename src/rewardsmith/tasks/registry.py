@@ -11,7 +11,7 @@ from rewardsmith.core.spaces import signature
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.validation import validate
 from rewardsmith.rewards.signals import Vocabulary
-from rewardsmith.tasks import babyai, expressions, host, spread
+from rewardsmith.tasks import babyai, crafter, expressions, host, robots, spread
 from rewardsmith.tasks.babyai.recognition import grid_captioner
 from rewardsmith.tasks.task import Task
 
@@ -26,6 +26,8 @@ class Family(NamedTuple):
 FAMILIES = {
     "spread": Family(spread.build, {"spread": "Agents cover as many landmarks, as in mpe2's simple_spread"}),
     "babyai/": Family(babyai.build, babyai.levels.LISTING),
+    "crafter/": Family(crafter.build, crafter.LISTING),
+    "robot/": Family(robots.build, robots.LISTING),
 }
 
 
@@ -70,7 +72,11 @@ def read_spec(name: str | Path) -> TaskSpec:
 def build(spec: TaskSpec) -> Task:
     """The task that `spec` describes. For an outside environment, this imports and runs its code."""
     family = _family(spec.env)
-    task = family.build(spec) if family else _outside(spec)
+    return complete(family.build(spec) if family else _outside(spec), spec)
+
+
+def complete(task: Task, spec: TaskSpec) -> Task:
+    """`task`, with what `spec` defines on top of its environment."""
     vocabulary = expressions.extend(task.vocabulary, spec)
     # A task's own progress leads toward its own score, so it goes when the score is replaced.
     kept = {name: measure for name, measure in task.measures.items() if not (spec.score and name == "progress")}

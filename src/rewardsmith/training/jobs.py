@@ -1,6 +1,8 @@
 """A job is a reward, a seed and a budget. Training it gives a curve."""
 
 import functools
+import io
+import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +14,7 @@ import jax
 import numpy as np
 
 from rewardsmith.core.errors import RewardError, RewardsmithError, TaskError
+from rewardsmith.core.files import write_atomic
 from rewardsmith.rewards.interface import RewardFunction, raise_for
 from rewardsmith.rewards.patch import Patch, PatchFunction
 from rewardsmith.rewards.storage import Reward
@@ -26,6 +29,9 @@ from rewardsmith.training.fused import FusedTrainer
 from rewardsmith.training.host import HostTrainer
 from rewardsmith.training.settings import Settings
 from rewardsmith.training.trainer import Log, Run, Trainer
+
+ANIMATION = "animation.gif"
+FRAMES = 100
 
 
 def bind(reward: Reward | None, task: Task, gamma: float) -> RewardFunction:
@@ -61,6 +67,27 @@ class Job:
         """The updates after which the policy is evaluated, from 0 to where this job stops."""
         points = min(self.settings.curve_points, self.total_updates)
         return [point * self.total_updates // points for point in range(math.ceil(self.share * points - 1e-9) + 1)]
+
+    def saves_at(self, point: int) -> bool:
+        """Whether a checkpoint is written at this point of the curve."""
+        marks, settings = self.marks(), self.settings
+        before, after = (mark * settings.batch // settings.checkpoint_steps for mark in marks[point - 1 : point + 1])
+        return point == len(marks) - 1 or before != after
+
+    def next_checkpoint(self) -> float:
+        """The `share` that stops at the next checkpoint. Stopping there and going on changes no result."""
+        record = checkpoints.read_record(self.folder)
+        point = next(filter(self.saves_at, itertools.count(len(record.steps) if record else 1)))
+        return point / min(self.settings.curve_points, self.total_updates)
+
+    def position(self) -> int:
+        """The steps that its checkpoint holds."""
+        record = checkpoints.read_record(self.folder)
+        return record.steps[-1] if record else 0
+
+    def remaining(self) -> int:
+        """The steps that are still to do."""
+        return self.marks()[-1] * self.settings.batch - self.position()
 
     def function(self) -> RewardFunction:
         """The reward on this task."""
@@ -187,9 +214,17 @@ def train(jobs: Sequence[Job], advanced: Callable[[int], None]) -> list[RewardEr
             if mark == first.total_updates:
                 for one, evaluation in zip(group, evaluate(group, settings.final_episodes), strict=True):
                     one.record.final = one.measures(evaluation)
-            periods = [updates * settings.batch // settings.checkpoint_steps for updates in (done, mark)]
-            if resumed := (mark == marks[-1] or periods[0] != periods[1]):
+            if resumed := first.saves_at(point):
                 for one in group:
                     one.board.flush()
                     checkpoints.save(one.job.folder, jax.device_get(one.run.state), one.record)
     return [one.failure for one in everyone]
+
+
+def animate(job: Job) -> None:
+    """Put an animation of a finished job's policy in its folder."""
+    trainer = trainer_for(job.task, job.settings)
+    first, *rest = trainer.film(checkpoints.load_policy(job.folder, trainer.new_policy(0)), FRAMES)
+    gif = io.BytesIO()
+    first.save(gif, "GIF", save_all=True, append_images=rest, duration=100, loop=0)
+    write_atomic(job.folder / ANIMATION, gif.getvalue())

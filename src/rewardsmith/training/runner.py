@@ -1,29 +1,26 @@
-"""Running many jobs: a process for each core on a CPU, and one `vmap` on a GPU."""
+"""Running many jobs: a process for each core on a CPU, one `vmap` on a GPU, a cluster, or the user's trainer."""
 
 import contextlib
-import io
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import jax
 import loky
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 from rewardsmith.core.errors import RewardError, TaskError
-from rewardsmith.core.files import write_atomic
 from rewardsmith.core.validation import Strict
 from rewardsmith.tasks.task import Host
-from rewardsmith.training import checkpoints, workers
+from rewardsmith.training import workers
 from rewardsmith.training.checkpoints import Record
-from rewardsmith.training.jobs import Job, train, trainer_for
-
-ANIMATION = "animation.gif"
-FRAMES = 100
+from rewardsmith.training.cluster import Cluster
+from rewardsmith.training.external import Batch, ExternalJob
+from rewardsmith.training.jobs import ANIMATION, Job, animate, train
 
 
 class Resources(Strict):
@@ -32,6 +29,8 @@ class Resources(Strict):
     workers: NonNegativeInt | None = None  # processes; one for each core by default, and 0 trains in this process
     batched: bool | None = None  # whether runs on a JAX task share one `vmap`; by default, where there is a GPU
     largest_batch: PositiveInt = 256
+    ray: str | None = None  # the address of a Ray cluster, which then does the training
+    trainer_timeout: Annotated[float, Field(gt=0)] | None = None  # seconds for one run of the user's trainer
 
 
 class Runner:
@@ -42,11 +41,19 @@ class Runner:
         self._pool: Any = None
         self._steps: Any = None
         self._size = 0
+        self._cluster: Cluster | None = None
 
     def __enter__(self) -> Self:
+        if self.resources.ray is not None:
+            self._cluster = Cluster(self.resources.ray, self.resources.workers)
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._stop_workers()
+        if self._cluster:
+            self._cluster.close()
+
+    def _stop_workers(self) -> None:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
             self._pool = self._steps = None
@@ -58,8 +65,7 @@ class Runner:
         if waiting:
             columns = TextColumn(label, markup=False), BarColumn(), TaskProgressColumn()
             with Progress(*columns, TimeElapsedColumn(), TimeRemainingColumn(), console=self.console) as progress:
-                total = sum(job.marks()[-1] * job.settings.batch - _position(job) for job in waiting)
-                bar = progress.add_task(label, total=total)
+                bar = progress.add_task(label, total=sum(job.remaining() for job in waiting))
                 failures = self._train(waiting, lambda steps: progress.advance(bar, steps))
         return [failures.get(job.folder) or job.stored() or Record() for job in jobs]
 
@@ -75,14 +81,18 @@ class Runner:
     def animate(self, jobs: Sequence[Job]) -> None:
         """Put an animation in each finished job's folder, where the environment can draw itself."""
         waiting = [job for job in jobs if not (job.folder / ANIMATION).exists()]
-        if self._in_process(jobs[0]):
+        if isinstance(jobs[0], ExternalJob):
+            return
+        if self._cluster:
+            self._cluster.animate(waiting)
+        elif self._in_process(jobs[0]):
             for job in waiting:
                 with contextlib.suppress(Exception):
-                    _animate(job)
+                    animate(job)
         else:
             # A renderer may fail in any way, even with a crash, and the results must not go with it.
             with contextlib.suppress(loky.BrokenProcessPool):
-                wait([self._workers(len(waiting)).submit(_animate, job) for job in waiting])
+                wait([self._workers(len(waiting)).submit(animate, job) for job in waiting])
 
     def _batched(self, job: Job) -> bool:
         if isinstance(job.task.engine, Host):
@@ -96,11 +106,16 @@ class Runner:
         """A pool with a worker for each job, as far as the cores go."""
         wanted = min(jobs, self.resources.workers or loky.cpu_count())
         if self._pool is None or wanted > self._size:
-            self.__exit__()
+            self._stop_workers()
             self._size, (self._pool, self._steps) = wanted, workers.start(wanted)
         return self._pool
 
     def _train(self, jobs: list[Job], advanced: Callable[[int], None]) -> dict[Path, RewardError | None]:
+        if theirs := [job for job in jobs if isinstance(job, ExternalJob)]:
+            count = loky.cpu_count() if self.resources.workers is None else max(1, self.resources.workers)
+            return Batch(count, self.resources.trainer_timeout).train(theirs, advanced)
+        if self._cluster:
+            return self._cluster.train(jobs, advanced)
         groups = self._groups(jobs) if self._batched(jobs[0]) else [[job] for job in jobs]
         if self._in_process(jobs[0]):
             results = [train(group, advanced) for group in groups]
@@ -116,7 +131,7 @@ class Runner:
         alike = defaultdict(list)
         for job in jobs:
             alike[
-                job.task, job.settings, job.steps, job.share, _position(job), jax.tree.structure(job.function())
+                job.task, job.settings, job.steps, job.share, job.position(), jax.tree.structure(job.function())
             ].append(job)
         size = self.resources.largest_batch
         return [group[start : start + size] for group in alike.values() for start in range(0, len(group), size)]
@@ -137,16 +152,3 @@ class Runner:
                 f"resume, with --set workers=1 for less memory or --set workers=0 to debug. ({error!s:.300})"
             ) from error
         return [future.result() for future in futures]
-
-
-def _position(job: Job) -> int:
-    record = checkpoints.read_record(job.folder)
-    return record.steps[-1] if record else 0
-
-
-def _animate(job: Job) -> None:
-    trainer = trainer_for(job.task, job.settings)
-    first, *rest = trainer.film(checkpoints.load_policy(job.folder, trainer.new_policy(0)), FRAMES)
-    gif = io.BytesIO()
-    first.save(gif, "GIF", save_all=True, append_images=rest, duration=100, loop=0)
-    write_atomic(job.folder / ANIMATION, gif.getvalue())

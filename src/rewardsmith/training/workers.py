@@ -32,15 +32,20 @@ def start(count: int) -> tuple[loky.ProcessPoolExecutor, Any]:
     """`count` workers, and the queue on which they tell of their steps. Loky needs no `__main__` guard in scripts."""
     context = LokyContext()  # not by its name, which joblib's copy of loky takes over
     queue = context.SimpleQueue()
-    cache = {
-        "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("rewardsmith") / "jax"),
-        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.2",
-    }
-    environment = ENVIRONMENT | {name: os.environ.get(name, value) for name, value in cache.items()}
+    environment = ENVIRONMENT | compilation_cache()
     pool = loky.ProcessPoolExecutor(
         count, context=context, initializer=_initialize, initargs=(queue, os.getpid()), env=environment
     )
     return pool, queue
+
+
+def compilation_cache() -> dict[str, str]:
+    """The environment variables with which workers on this machine share compiled code, across runs too."""
+    cache = {
+        "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("rewardsmith") / "jax"),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.2",
+    }
+    return {name: os.environ.get(name, value) for name, value in cache.items()}
 
 
 def advanced(steps: int) -> None:
