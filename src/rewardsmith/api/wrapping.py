@@ -1,7 +1,5 @@
 """`wrap`: a reward inside the user's own trainer."""
 
-import math
-import numbers
 import os
 import sys
 from collections.abc import Callable
@@ -18,8 +16,9 @@ from rewardsmith.rewards.storage import Reward
 from rewardsmith.tasks import registry
 from rewardsmith.tasks.adapters import blamed, is_parallel
 from rewardsmith.tasks.task import Host
+from rewardsmith.wrappers.batching import USE_BATCHED, refuse_if_batched
 from rewardsmith.wrappers.single import RewardEnv
-from rewardsmith.wrappers.terms import Terms
+from rewardsmith.wrappers.terms import Terms, checked_settings
 from rewardsmith.wrappers.vector import RewardVectorEnv
 
 
@@ -43,35 +42,28 @@ def wrap(
         bootstraps: False for a learner that treats truncation as an ending, as CleanRL's PPO does.
     """
     wrapper = _wrapper_for(env)
+    return wrapper(env, terms_for(reward, task, gamma, scale, bootstraps))
+
+
+def terms_for(reward: Any, task: Any, gamma: Any, scale: Any = 1.0, bootstraps: Any = True) -> Terms:
+    """The terms that the arguments of `wrap` stand for."""
     if isinstance(reward, str | os.PathLike):
-        reward = load(reward)
+        reward = load(Path(reward) if isinstance(reward, os.PathLike) else reward)
     elif not hasattr(reward, "bind"):
         raise RewardsmithError(f"reward must be a path, a packaged name or what rs.load returns, not {reward!r:.80}")
-    if gamma is None and getattr(reward, "kind", None) == "potential":
-        raise RewardsmithError(
-            "this reward is a potential, paid as gamma * potential(next) - potential(current), which keeps the best "
-            "policy only with your learner's discount: pass it, as in rs.wrap(env, reward, gamma=0.99)"
-        )
-    if gamma is not None and not (_is_number(gamma) and 0 <= gamma <= 1):
-        raise RewardsmithError(f"gamma must be a number from 0 to 1, not {gamma!r:.80}")
-    if not _is_number(scale):
-        raise RewardsmithError(f"scale must be a finite number, not {scale!r:.80}")
-    settings = 1.0 if gamma is None else float(gamma), float(scale), bool(bootstraps)
+    settings = checked_settings(reward, gamma, scale, bootstraps)
     if task is None:
-        return wrapper(env, Terms(reward, reward.task and _with_spaces(reward.task), *settings))
+        return Terms(reward, reward.task and _with_spaces(reward.task), *settings)
     if not isinstance(task, TaskSpec | str | os.PathLike):
         raise RewardsmithError(f"task must be a task's name or the path of a task.toml, not {task!r:.80}")
-    built = registry.build(task if isinstance(task, TaskSpec) else registry.read_spec(task))
+    built = registry.build(task if isinstance(task, TaskSpec) else registry.read_spec(os.fspath(task)))
     info = built.engine.info if isinstance(built.engine, Host) else {}
-    return wrapper(env, Terms(reward, built.spec, *settings, info))
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+    return Terms(reward, built.spec, *settings, info)
 
 
 def _wrapper_for(env: Any) -> Callable[[Any, Terms], Any]:
     if isinstance(env, gymnasium.Env):
+        refuse_if_batched(env)
         return RewardEnv
     if isinstance(env, gymnasium.vector.VectorEnv):
         return RewardVectorEnv
@@ -89,6 +81,8 @@ def _wrapper_for(env: Any) -> Callable[[Any, Terms], Any]:
         advice = ". For PettingZoo, use `parallel_env` rather than `env`"
     elif isinstance(env, str):
         advice = f". Make it first: gymnasium.make({env!r:.80})"
+    elif hasattr(env, "step"):
+        advice = f". If it steps batches of JAX arrays or torch tensors, {USE_BATCHED}"
     raise TaskError(
         "wrap takes a Gymnasium Env or VectorEnv, a Stable-Baselines3 VecEnv or a PettingZoo ParallelEnv, "
         f"but got {type(env).__name__}{advice}"

@@ -7,6 +7,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper, unwrap_vec_normalize
 
 from rewardsmith.core.errors import TaskError
+from rewardsmith.wrappers.batching import refuse_batches
 from rewardsmith.wrappers.relabelling import refuse_relabelling
 from rewardsmith.wrappers.streams import COMPONENTS, TASK_REWARD, Streams, in_type_of
 from rewardsmith.wrappers.terms import Terms
@@ -20,6 +21,8 @@ class RewardVecEnv(VecEnvWrapper):
     def __init__(self, venv: VecEnv, terms: Terms) -> None:
         if unwrap_vec_normalize(venv) is not None:
             raise TaskError("a reward needs raw observations and rewards: write VecNormalize(rs.wrap(env, ...))")
+        if not isinstance(venv.unwrapped, VecEnv):
+            refuse_batches("it only adapts another library's batch, whose final observations it may have lost")
         super().__init__(venv)
         spaces = venv.observation_space, venv.action_space
         self._streams = Streams(terms, *spaces, [0] * venv.num_envs, ignored=frozenset({FINAL_OBS, TRUNCATED}))

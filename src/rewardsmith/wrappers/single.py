@@ -6,6 +6,7 @@ import gymnasium
 import numpy as np
 
 from rewardsmith.core.errors import RewardsmithError
+from rewardsmith.wrappers.batching import refuse_batch_of_rewards
 from rewardsmith.wrappers.relabelling import refuse_relabelling
 from rewardsmith.wrappers.streams import COMPONENTS, TASK_REWARD, Streams
 from rewardsmith.wrappers.terms import Terms
@@ -36,6 +37,8 @@ class RewardEnv(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         streams = self._streams
         streams.act(action, 0)
         obs, own, terminated, truncated, info = self.env.step(action)
+        if not isinstance(own, float):
+            refuse_batch_of_rewards(own)
         streams.observe(obs, 0)
         streams.inform([info])
         total, components = streams.pay(own, terminated, truncated, not self._resetting)

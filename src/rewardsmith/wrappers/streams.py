@@ -10,7 +10,8 @@ from gymnasium import spaces
 from rewardsmith.core.errors import RewardError, RewardsmithError, TaskError
 from rewardsmith.core.spaces import leaves, narrow
 from rewardsmith.core.transition import Entry, Tree, View
-from rewardsmith.rewards.interface import raise_for
+from rewardsmith.rewards.interface import Payment, raise_for
+from rewardsmith.wrappers.batching import is_tensor, refuse_batches
 from rewardsmith.wrappers.entries import Entries, Infos
 from rewardsmith.wrappers.kernel import Frame, Kernel, kernel_for
 from rewardsmith.wrappers.packing import Packing
@@ -116,14 +117,8 @@ class Streams:
 
     def _raise(self) -> NoReturn:
         payment, frame = self._payment, self._frame
-        for row in np.flatnonzero(frame.active):
-            where = f"on step {frame.before.step[row] + 1} of an episode"
-            if not np.isfinite(frame.task_reward[row]):
-                raise TaskError(f"the environment's own reward is {frame.task_reward[row]} {where}")
-            raise_for({origin: codes[row] for origin, codes in payment.faults.items()})
-            if not np.isfinite(payment.value[row]):
-                parts = ", ".join(f"{name} = {part[row]:g}" for name, part in payment.components.items())
-                raise RewardError(f"the reward is not finite {where}: it is {payment.value[row]} ({parts})")
+        for row in np.flatnonzero(frame.active).tolist():
+            raise_for_row(payment, frame.task_reward, row, f"on step {frame.before.step[row] + 1} of an episode")
         raise AssertionError("the kernel reported trouble in no stream")
 
     def _bind(self) -> None:
@@ -189,6 +184,16 @@ class Streams:
         self._arrange(self._packing_for(guessed), self._rows.copy())
 
 
+def raise_for_row(payment: Payment, task_rewards: np.ndarray, row: int, where: str) -> None:
+    """Stop if `row` of a batch has a fault, or a reward that is not finite."""
+    if not np.isfinite(task_rewards[row]):
+        raise TaskError(f"the environment's own reward is {task_rewards[row]} {where}")
+    raise_for({origin: codes[row] for origin, codes in payment.faults.items()})
+    if not np.isfinite(payment.value[row]):
+        parts = ", ".join(f"{name} = {part[row]:g}" for name, part in payment.components.items())
+        raise RewardError(f"the reward is not finite {where}: it is {payment.value[row]} ({parts})")
+
+
 def in_type_of(task_rewards: Any, total: np.ndarray) -> np.ndarray:
     """`total` in the float type that a vector environment gives its own rewards."""
     dtype = np.asarray(task_rewards).dtype
@@ -197,9 +202,14 @@ def in_type_of(task_rewards: Any, total: np.ndarray) -> np.ndarray:
 
 def _copy(obs: Any, windows: Tree, rows: int | slice) -> None:
     if isinstance(windows, np.ndarray):
-        obs = np.asarray(obs)
         expected = windows.shape if rows is EVERY else windows.shape[1:]
+        if not isinstance(obs, np.ndarray):
+            if is_tensor(obs) and (rows is EVERY or obs.ndim > len(expected)):
+                refuse_batches("it gives its observations as tensors with a batch axis")
+            obs = np.asarray(obs)
         if obs.shape != expected:
+            if rows is not EVERY and obs.shape[1:] == expected:
+                refuse_batches(f"it gave an observation of shape {obs.shape}, but its space says {expected}")
             raise TaskError(f"the environment gave an observation of shape {obs.shape}, but its space says {expected}")
         windows[rows] = obs
     else:

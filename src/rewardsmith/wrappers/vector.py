@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from rewardsmith.core.errors import TaskError
+from rewardsmith.wrappers.batching import refuse_batches
 from rewardsmith.wrappers.streams import COMPONENTS, TASK_REWARD, Streams, in_type_of
 from rewardsmith.wrappers.terms import Terms
 
@@ -38,7 +39,9 @@ class RewardVectorEnv(VectorWrapper):
         ended, active = np.logical_or(terminated, truncated), ~self._resetting
         restarted = np.flatnonzero(ended).tolist() if self._mode is AutoresetMode.SAME_STEP else []
         if restarted and "final_obs" not in info:
-            raise TaskError('a vector environment that resets in the same step must give info["final_obs"]')
+            refuse_batches('it resets in the same step, and gives no info["final_obs"]')
+        if self._mode is not AutoresetMode.SAME_STEP and ("final_obs" in info or "final_observation" in info):
+            refuse_batches('it resets in the same step, and its metadata["autoreset_mode"] does not say so')
         streams.observe(obs)
         for row in restarted:
             streams.observe(info["final_obs"][row], row)
