@@ -8,9 +8,9 @@ assert server.requests[0]["model"] == ...
 
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "sk-test-0123456789abcdef"
@@ -18,12 +18,16 @@ KEY = "sk-test-0123456789abcdef"
 
 @dataclass(frozen=True)
 class Raw:
-    """A response sent as it is. With `length` above the body's, the line drops before the body ends."""
+    """A response sent as it is. With `length` above the body's, the line drops before the body ends.
 
-    body: str | dict
-    status: int = 200
+    A `body` that is an iterator of strings is sent piece by piece. With no `status`, the line drops at once.
+    """
+
+    body: str | dict | Iterator[str]
+    status: int | None = 200
     content_type: str = "application/json"
     length: int | None = None
+    headers: dict[str, str] = field(default_factory=lambda: {"retry-after-ms": "1"})
 
 
 def completion(content, finish_reason="stop", usage=None, **message):
@@ -82,7 +86,9 @@ class _Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = self.rfile.read(int(self.headers["Content-Length"]))
+        length = int(self.headers["Content-Length"])
+        if len(request := self.rfile.read(length)) < length:  # The client was killed as it sent.
+            return
         body = json.loads(request)
         self.server.chat.requests.append(body)
         reply = self.server.chat.script(body)
@@ -90,14 +96,19 @@ class _Handler(BaseHTTPRequestHandler):
             shape = anthropic_message if self.path.endswith("/messages") else completion
             reply = shape(reply, usage=(len(request) // 3, len(reply) // 3 + 1))
         raw = reply if isinstance(reply, Raw) else Raw(reply)
-        content = (raw.body if isinstance(raw.body, str) else json.dumps(raw.body)).encode()
+        if raw.status is None:
+            return
+        content = json.dumps(raw.body) if isinstance(raw.body, dict) else raw.body
         with suppress(ConnectionError):  # A client that timed out has gone.
             self.send_response(raw.status)
             self.send_header("Content-Type", raw.content_type)
-            self.send_header("Content-Length", str(raw.length or len(content)))
-            self.send_header("retry-after-ms", "1")
+            if isinstance(content, str):
+                self.send_header("Content-Length", str(raw.length or len(content.encode())))
+            for header in raw.headers.items():
+                self.send_header(*header)
             self.end_headers()
-            self.wfile.write(content)
+            for piece in [content] if isinstance(content, str) else content:
+                self.wfile.write(piece.encode())
 
     def log_message(self, *_):
         pass

@@ -56,6 +56,12 @@ def test_a_custom_id_never_changes():
     assert SAMPLES[2].key == "bf2c124f8de593815b626d0d30a93ad8-2"
 
 
+def test_replies_saved_on_windows_are_read(tmp_path):
+    line = json.dumps({"custom_id": SAMPLES[0].key, "response": body("7")})
+    (tmp_path / "replies.jsonl").write_bytes(f"\r\n{line}\r\n".encode("utf-8-sig"))
+    assert open_llm(f"batch:{tmp_path}", tmp_path / "store").write(SAMPLES[:1])[0].text == "7"
+
+
 def test_a_bad_line_is_named(tmp_path):
     (tmp_path / "replies.jsonl").write_text("\n{")
     with pytest.raises(LLMError, match=r"replies\.jsonl, line 2"):

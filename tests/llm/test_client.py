@@ -4,21 +4,20 @@ import subprocess
 import sys
 
 import pytest
-from chat_server import ChatServer, completion
+from chat_server import completion
 
 from rewardsmith.core.errors import RewardsmithError
-from rewardsmith.llm import BudgetSpent, Choice, Message, ReplyError, Request, Usage, open_llm
+from rewardsmith.llm import BudgetSpent, Caps, Choice, Message, ReplyError, Request, Usage, open_llm
 from rewardsmith.llm.judging import LETTER_LOG_ODDS
 
 SAMPLES = [Request((Message("user", "Say a number."),), max_tokens=100, sample=sample) for sample in range(8)]
 
 
 @pytest.fixture
-def server(monkeypatch):
+def server(server):
     numbers = itertools.count()
-    with ChatServer(lambda _: completion(str(next(numbers)), usage=(10, 90))) as server:
-        server.serve_clients(monkeypatch)
-        yield server
+    server.script = lambda _: completion(str(next(numbers)), usage=(10, 90))
+    return server
 
 
 def test_eight_samples_of_one_prompt_are_eight_replies(server, tmp_path):
@@ -28,7 +27,7 @@ def test_eight_samples_of_one_prompt_are_eight_replies(server, tmp_path):
 
 def test_a_resumed_run_repeats_no_call_and_keeps_the_totals(server, tmp_path):
     replies = open_llm("openai:m", tmp_path).write(SAMPLES)
-    resumed = open_llm("openai:m", tmp_path, max_calls=0)
+    resumed = open_llm("openai:m", tmp_path, Caps(calls=0))
     assert resumed.write(SAMPLES) == replies
     assert resumed.usage == Usage(8, 80, 720)
     assert len(server.requests) == 8
@@ -41,7 +40,7 @@ def test_another_model_is_not_served_the_first_ones_replies(server, tmp_path):
 def test_the_store_holds_the_request_and_the_unedited_reply(server, tmp_path):
     server.script = lambda _: "<think>hm</think> 4 "
     assert open_llm("openai:m", tmp_path).write(SAMPLES[:1])[0].text == "4"
-    (path,) = tmp_path.glob("*.json")
+    (path,) = tmp_path.glob("reply-*.json")
     record = json.loads(path.read_text())
     assert (record["format"], record["reply"]["content"]) == (1, "<think>hm</think> 4 ")
     assert record["request"]["messages"] == [{"role": "user", "content": "Say a number."}]
@@ -53,12 +52,12 @@ def test_the_store_holds_the_request_and_the_unedited_reply(server, tmp_path):
 def test_the_cap_on_calls_holds_across_resumes(server, tmp_path):
     for _ in range(2):
         with pytest.raises(BudgetSpent, match="--max-calls"):
-            open_llm("openai:m", tmp_path, max_calls=3).write(SAMPLES)
+            open_llm("openai:m", tmp_path, Caps(calls=3)).write(SAMPLES)
     assert len(server.requests) == 3
 
 
 def test_the_cap_on_tokens_is_never_passed(server, tmp_path):
-    llm = open_llm("openai:m", tmp_path, max_tokens=900)
+    llm = open_llm("openai:m", tmp_path, Caps(tokens=900))
     with pytest.raises(BudgetSpent, match="--max-tokens"):
         llm.write(SAMPLES)
     assert 500 <= llm.usage.input_tokens + llm.usage.output_tokens <= 900

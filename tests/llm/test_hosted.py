@@ -1,12 +1,11 @@
 """Both hosted clients, through their real SDKs, against a scripted server."""
 
 import threading
-import time
 import traceback
 from dataclasses import replace
 
 import pytest
-from chat_server import KEY, ChatServer, Raw, anthropic_message, completion
+from chat_server import KEY, Raw, anthropic_message, completion
 
 from rewardsmith.llm import LLMError, Message, ReplyError, Request, Usage, open_llm
 from rewardsmith.llm.backends.hosted import CONCURRENT_CALLS
@@ -18,13 +17,6 @@ both = pytest.mark.parametrize("kind", SHAPES)
 
 def ask(text="Hello.", **options):
     return Request((Message("system", "Be brief."), Message("user", text)), **options)
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with ChatServer(lambda _: "Hi.") as server:
-        server.serve_clients(monkeypatch)
-        yield server
 
 
 def test_openai_is_sent_only_what_was_asked_for(server, tmp_path):
@@ -55,6 +47,7 @@ def test_anthropic_gets_the_system_prompt_apart_and_no_temperature(server, tmp_p
         ("openai", completion(None, "stop", (9, 5)), "empty"),
         ("openai", completion("<think>{}", "stop", (9, 5)), "empty"),
         ("anthropic", anthropic_message("{}", "max_tokens", (9, 5)), "cut off"),
+        ("anthropic", anthropic_message("{}", "schema_enforcement_failed", (9, 5)), "schema"),
         ("anthropic", anthropic_message("", "refusal", (9, 5)), "refused"),
         ("anthropic", anthropic_message("", "end_turn", (9, 5)), "empty"),
     ],
@@ -93,14 +86,6 @@ def test_a_failure_of_the_service_is_named_and_only_it_is_retried(kind, response
 
 
 @both
-def test_a_silent_server_times_out(kind, server, tmp_path, monkeypatch):
-    monkeypatch.setenv("REWARDSMITH_LLM_TIMEOUT", "0.05")
-    server.script = lambda _: time.sleep(1) or "Late."
-    with pytest.raises(LLMError, match="timed out"):
-        open_llm(f"{kind}:m", tmp_path).write([ask()])
-
-
-@both
 @pytest.mark.parametrize(("words", "read"), [(9000, 3000), (4500, 4096)])
 def test_a_prompt_cut_short_is_an_error_that_counts_and_is_asked_again(kind, words, read, server, tmp_path):
     request = ask("word " * words)
@@ -111,13 +96,6 @@ def test_a_prompt_cut_short_is_an_error_that_counts_and_is_asked_again(kind, wor
     llm = open_llm(f"{kind}:m", tmp_path)
     assert llm.write([request])[0].text == "Yes."
     assert llm.usage == Usage(2, read + words + 9, 4)
-
-
-@both
-def test_an_echoed_key_reaches_no_file(kind, server, tmp_path):
-    server.script = lambda _: f"Your key is {KEY}."
-    open_llm(f"{kind}:m", tmp_path).write([ask()])
-    assert not any(KEY in path.read_text() for path in tmp_path.iterdir())
 
 
 def test_calls_are_concurrent_and_bounded(server, tmp_path):

@@ -42,7 +42,7 @@ def test_a_judgement_does_not_depend_on_what_was_stored_or_cached(fresh, tmp_pat
     other = fresh("other")
     other.judge(CONTEXT + "Quickly.", QUESTIONS[:1])
     assert other.judge(CONTEXT, QUESTIONS[::-1]) == together[::-1]
-    next((tmp_path / "store").glob("*.json")).unlink()
+    next((tmp_path / "store").glob("reply-*.json")).unlink()
     resumed = fresh()
     assert resumed.judge(CONTEXT, QUESTIONS) == together
     assert resumed.usage.calls == 6

@@ -57,6 +57,9 @@ def test_missing_or_cut_off_json_is_an_error(text):
         fenced(PLAIN, ">>> reward(0)\n1.0"),
         fenced(NEAR, MAIN, PLAIN),
         fenced("def reward(:", PLAIN),
+        f"Here it is: ```python\n{PLAIN}\n```",
+        f"weight = how much it counts\n{PLAIN}\nobs = what it sees",
+        f"I wrote no `<think>` block.\n{fenced(PLAIN)}",
     ],
 )
 def test_code_is_the_last_version_without_thinking_or_examples(text):
@@ -85,6 +88,12 @@ def test_a_syntax_error_is_left_for_the_compiler():
 def test_a_reply_without_a_function_is_an_error(text):
     with pytest.raises(ReplyError, match="reward or potential"):
         extract_code(text)
+
+
+def test_a_tag_or_a_fence_in_a_string_or_a_comment_is_part_of_the_answer():
+    answer, code = '{"a": "</think>", "b": "<think>"}', "def reward(obs):\n    # <think> ```\n    return 1.0"
+    assert extract_json(f'A 6" gap.</think>{answer}') == answer
+    assert extract_code(fenced(code)) == code + "\n"
 
 
 def test_prose_has_no_code_or_thinking():

@@ -15,6 +15,8 @@ from rewardsmith.llm.ledger import Charge
 from rewardsmith.llm.messages import Message, Reply, Request, Usage
 from rewardsmith.llm.store import Store
 
+_NO_CAPS = Caps()
+
 
 class LLM:
     """Answers from the store where it can, and otherwise calls the back end, as far as the caps allow."""
@@ -98,7 +100,7 @@ class LLM:
 def open_llm(
     name: str,
     store: Path | None,
-    caps: Caps = Caps(),
+    caps: Caps = _NO_CAPS,
     *,
     max_calls: int | None = None,
     max_tokens: int | None = None,

@@ -10,7 +10,9 @@ from rewardsmith.llm.errors import ReplyError
 from rewardsmith.llm.parsing import blocks
 
 _DEFINITION = re.compile(r"^def[ \t]+(\w+)", re.MULTILINE)
-_CODE_LINE = re.compile(r"(?:def|class|import) |from [\w.]+ import |@\w|\w[\w, ]*+(?::[\w\[\], .]*+)?=")
+# "weight = how much it counts" is prose.
+_WORDS = r" *+(?!(?:not|lambda)\b)\w++ ++(?!(?:if|and|or|not|in|is)\b)\w"
+_CODE_LINE = re.compile(rf"(?:def|class|import) |from [\w.]+ import |@\w|\w[\w, ]*+(?::[\w\[\], .]*+)?=(?!{_WORDS})")
 _CONTINUATION = re.compile(r"[\s#)\]}]|$")
 
 

@@ -60,6 +60,7 @@ class Ledger:
         self._price = parse_price(caps.price)
         self._stored = stored
         self._lock = threading.Lock()
+        # Writing now also finds a read-only folder before any call is paid for.
         with self._changing() as book:
             for charge in book.charges:
                 charge.price = charge.price or self._price
@@ -103,8 +104,10 @@ class Ledger:
         names, refusal = [], None
         for name, worst in calls.items():
             if name not in book.reserved:
+                if refusal:
+                    continue
                 charge = Charge(usage=worst, price=self._price)
-                if refusal := refusal or self._refusal(usage, cost, charge, len(book.reserved)):
+                if refusal := self._refusal(usage, cost, charge, len(book.reserved)):
                     continue
                 usage, cost = usage + worst, cost + charge.cost
             names.append(name)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from rewardsmith.llm.errors import ReplyError
 from rewardsmith.llm.parsing import without_thinking
 
-Ending = Literal["complete", "cut", "refused"]
+Ending = Literal["complete", "cut", "refused", "invalid"]
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,8 @@ class Reply:
             raise ReplyError(f"the reply was cut off at the token limit, after {self.output_tokens:,} tokens")
         if self.ending == "refused":
             raise ReplyError(f"the model refused: {self.content.strip()[:200] or 'it gave no reason'}")
+        if self.ending == "invalid":
+            raise ReplyError("the service could not hold the reply to its JSON schema")
         answer = without_thinking(self.content).strip()
         if not answer:
             raise ReplyError("the reply is empty" + (", apart from its thinking" if self.content.strip() else ""))

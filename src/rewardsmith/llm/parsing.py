@@ -6,8 +6,13 @@ from typing import NamedTuple
 
 from rewardsmith.llm.errors import ReplyError
 
-_THINK_TAG = re.compile(r"<(/?)think(?:ing)?>")
+_THINK_END = re.compile(r"</think(?:ing)?>")
+# A tag in a string, in inline code or in a comment is only mentioned, so those are matched and passed over.
+_THINK_TAG_OR_MENTION = re.compile(
+    r"""<(?P<slash>/?)think(?:ing)?>|(?<![\w\\])"(?:[^"\\\n]|\\.)*+"|`</?think(?:ing)?>`|# (?:[^\n<]|<(?!/think))*+"""
+)
 _OPENING_FENCE = re.compile(r"(`{3,}+|~{3,}+)[ \t]*+([\w+#-]*+)[^`]*+$")
+_FENCE_AFTER_COLON = re.compile(r":[ \t]*+(`{3,}+|~{3,}+)([\w+#-]*+)$")
 _OBJECT_START = re.compile(r"""\{\s*+(?:["'}/]|\w++\s*+:|\Z)""")
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}]', re.DOTALL)
 
@@ -21,17 +26,17 @@ class Block(NamedTuple):
 def without_thinking(text: str) -> str:
     """`text` without its think blocks. One that never closes runs to the end."""
     kept: list[str] = []
-    start, thinking = 0, False
-    for tag in _THINK_TAG.finditer(text):
-        if tag[1]:
-            if not thinking:
-                # Some chat templates open the block in the prompt, so the reply only closes it.
-                kept.clear()
-            start, thinking = tag.end(), False
-        elif not thinking:
+    start = position = 0
+    while tag := _THINK_TAG_OR_MENTION.search(text, position):
+        position = tag.end()
+        if tag["slash"] == "/":
+            # Some chat templates open the block in the prompt, so the reply only closes it.
+            kept, start = [], position
+        elif tag["slash"] == "":
             kept.append(text[start : tag.start()])
-            thinking = True
-    return "".join(kept) + ("" if thinking else text[start:])
+            end = _THINK_END.search(text, position)
+            start = position = end.end() if end else len(text)
+    return "".join(kept) + text[start:]
 
 
 def blocks(text: str) -> list[Block]:
@@ -40,12 +45,15 @@ def blocks(text: str) -> list[Block]:
     fence = ""
     for line in without_thinking(text).replace("\r\n", "\n").split("\n"):
         stripped = line.strip()
-        if fence and stripped.endswith(fence):
+        in_comment = stripped.startswith("#") and stripped.rstrip("`~").endswith(" ")
+        if fence and stripped.endswith(fence) and not in_comment:
             if last := line.rstrip().rstrip(fence[0]).rstrip():
                 found[-1][1].append(last)
             found.append((None, []))
             fence = ""
-        elif not fence and (opening := _OPENING_FENCE.match(stripped)):
+        elif not fence and (opening := _OPENING_FENCE.match(stripped) or _FENCE_AFTER_COLON.search(stripped)):
+            if opening.start():
+                found[-1][1].append(stripped[: opening.start() + 1])
             found.append((opening[2].lower(), []))
             fence = opening[1]
         else:

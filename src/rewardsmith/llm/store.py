@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import os
+import shutil
 import threading
 import uuid
 from dataclasses import asdict
@@ -29,7 +29,6 @@ class Store:
         self._model = model
         self._prefix = hashlib.sha256(model.encode()).hexdigest()[:8]
         self._lock = threading.Lock()
-        self.check_room(0)
         self._replies = {path: _read(path) for path in folder.glob("reply-*.json")}
         self.ledger = Ledger(folder, caps, self.usage)
 
@@ -46,10 +45,15 @@ class Store:
 
     def check_room(self, size: int) -> None:
         """Find out now, not after a call has been paid for, that `size` bytes of replies have nowhere to go."""
-        probe = self._folder / ".writable"
-        # Random, since a file system that compresses needs no room for zeros.
-        write_atomic(probe, os.urandom(size))
-        probe.unlink(missing_ok=True)
+        try:
+            disk = shutil.disk_usage(self._folder)
+        except OSError as error:
+            raise RewardsmithError(f"cannot write {self._folder}: {error.strerror}") from error
+        # Some network drives report no size at all.
+        if disk.total and disk.free < size:
+            raise RewardsmithError(
+                f"the disk that holds {self._folder} is too full for more replies. Free some room and run again."
+            )
 
     def keep(self, request: Request, reply: Reply, *, serve: bool = True) -> None:
         """Store a reply. With `serve` off it is counted, since it was paid for, but the request stays unanswered."""

@@ -3,14 +3,19 @@
 from types import ModuleType
 from typing import Any
 
-from pydantic import BaseModel, NonNegativeInt
+from pydantic import BaseModel
 
 from rewardsmith.core.errors import require
 from rewardsmith.llm.backends.hosted import HostedBackend
-from rewardsmith.llm.backends.token_counts import counted_reply
+from rewardsmith.llm.backends.token_counts import TokenCount, counted_reply
 from rewardsmith.llm.messages import Ending, Reply, Request
 
-_ENDINGS: dict[str | None, Ending] = {"max_tokens": "cut", "model_context_window_exceeded": "cut", "refusal": "refused"}
+_ENDINGS: dict[str | None, Ending] = {
+    "max_tokens": "cut",
+    "model_context_window_exceeded": "cut",
+    "refusal": "refused",
+    "schema_enforcement_failed": "invalid",
+}
 
 
 class _Block(BaseModel):
@@ -19,10 +24,10 @@ class _Block(BaseModel):
 
 
 class _Usage(BaseModel):
-    input_tokens: NonNegativeInt = 0
-    cache_creation_input_tokens: NonNegativeInt | None = None
-    cache_read_input_tokens: NonNegativeInt | None = None
-    output_tokens: NonNegativeInt | None = None
+    input_tokens: TokenCount = 0
+    cache_creation_input_tokens: TokenCount | None = None
+    cache_read_input_tokens: TokenCount | None = None
+    output_tokens: TokenCount | None = None
 
 
 class _Message(BaseModel):
@@ -50,7 +55,7 @@ class AnthropicBackend(HostedBackend):
             schema = self._sdk.transform_schema(request.schema)
             body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
         # Unless the call has its own timeout, the SDK refuses a large `max_tokens` without streaming.
-        return self._client.messages.with_raw_response.create(**body, timeout=self._timeout)
+        return self._client.messages.with_streaming_response.create(**body, timeout=self._client.timeout)
 
     def _parse(self, request: Request, body: object) -> Reply:
         message = _Message.model_validate(body)

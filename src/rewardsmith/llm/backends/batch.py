@@ -1,5 +1,6 @@
 """Requests and replies as files in OpenAI's Batch format, for any service or person that can answer them."""
 
+import codecs
 import json
 import os
 from collections import defaultdict
@@ -74,7 +75,7 @@ class BatchBackend(Backend):
         for path in sorted(self._folder.glob("[!.]*.jsonl")):
             if path.name == REQUESTS_FILE:
                 continue
-            for number, text in enumerate(read_bytes(path).splitlines(), 1):
+            for number, text in enumerate(read_bytes(path).removeprefix(codecs.BOM_UTF8).splitlines(), 1):
                 if not text.strip():
                     continue
                 try:
@@ -82,7 +83,7 @@ class BatchBackend(Backend):
                 except (ValueError, RecursionError) as error:
                     raise LLMError(
                         f"{path}, line {number}, is not in OpenAI's Batch output format: "
-                        'each line must be one JSON object with "custom_id" and "response"'
+                        'each line must be one JSON object with "custom_id" and "response", saved as UTF-8'
                     ) from error
                 # A copy of an earlier requests file has neither.
                 if line.model_fields_set & {"response", "error"}:

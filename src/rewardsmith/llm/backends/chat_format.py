@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from pydantic import BaseModel, Field, NonNegativeInt
+from pydantic import BaseModel, Field
 
-from rewardsmith.llm.backends.token_counts import counted_reply
+from rewardsmith.llm.backends.token_counts import TokenCount, counted_reply
 from rewardsmith.llm.messages import Ending, Reply, Request
 
 _ENDINGS: dict[str | None, Ending] = {"length": "cut", "content_filter": "refused"}
@@ -21,8 +21,16 @@ class _Choice(BaseModel):
 
 
 class _Usage(BaseModel):
-    prompt_tokens: NonNegativeInt | None = None
-    completion_tokens: NonNegativeInt | None = None
+    prompt_tokens: TokenCount | None = None
+    completion_tokens: TokenCount | None = None
+    total_tokens: TokenCount | None = None
+
+    @property
+    def output_tokens(self) -> int | None:
+        # Some servers bill for thinking, and count it only in the total.
+        if self.completion_tokens is None:
+            return None
+        return max(self.completion_tokens, (self.total_tokens or 0) - (self.prompt_tokens or 0))
 
 
 class _Completion(BaseModel):
@@ -47,4 +55,4 @@ def chat_reply(request: Request, body: object) -> Reply:
     choice, usage = completion.choices[0], completion.usage or _Usage()
     ending = "refused" if choice.message.refusal else _ENDINGS.get(choice.finish_reason, "complete")
     content = choice.message.refusal or choice.message.content or ""
-    return counted_reply(request, content, ending, usage.prompt_tokens, usage.completion_tokens)
+    return counted_reply(request, content, ending, usage.prompt_tokens, usage.output_tokens)

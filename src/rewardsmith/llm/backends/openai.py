@@ -23,7 +23,7 @@ class OpenAIBackend(HostedBackend):
 
     def _send(self, request: Request) -> Any:
         body = chat_body(request, self._model, limit_field(self._client.base_url.host))
-        return self._client.chat.completions.with_raw_response.create(**body)
+        return self._client.chat.completions.with_streaming_response.create(**body)
 
     def _parse(self, request: Request, body: object) -> Reply:
         return chat_reply(request, body)

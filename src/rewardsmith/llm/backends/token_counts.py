@@ -2,8 +2,13 @@
 
 import math
 import re
+from typing import Annotated
+
+from pydantic import Field
 
 from rewardsmith.llm.messages import Ending, Reply, Request
+
+TokenCount = Annotated[int, Field(ge=0, le=10**9)]
 
 _CHARACTERS_PER_TOKEN = 4
 _WORD = re.compile(r"[^\W\d_]+|\d{1,3}")
@@ -13,7 +18,9 @@ _WINDOWS = {2**power - spare for power in range(11, 18) for spare in (0, 1)}
 def counted_reply(
     request: Request, content: str, ending: Ending, input_tokens: int | None, output_tokens: int | None
 ) -> Reply:
-    """A reply with the service's counts. Without them they are estimated, so that a cap on tokens still binds."""
+    """A reply with the service's counts. Without them they are estimated, and the caps count its worst case."""
+    # JSON can spell half of a surrogate pair, which no file or terminal takes.
+    content = content.encode(errors="replace").decode()
     if input_tokens and output_tokens is not None:
         return Reply(content, ending, input_tokens, output_tokens)
     return Reply(content, ending, _estimate(request.prompt), _estimate(content), tokens_estimated=True)

@@ -20,7 +20,7 @@ _CHUNK = 256
 
 class Transformer:
     def __init__(self, model: Any) -> None:
-        self.model = model.to("cuda" if torch.cuda.is_available() else "cpu")
+        self.model = model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
         self._prefix: list[int] = []
         self._cache = DynamicCache()
 
