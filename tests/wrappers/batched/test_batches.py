@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from stable_baselines3.common.vec_env import DummyVecEnv
 from wrappers.export.standalone import make
 from wrappers.toy_envs import POTENTIAL, Counter
 
@@ -185,6 +186,12 @@ def announced():
     return gymnasium.wrappers.TimeLimit(env, 9)
 
 
+class Adapted(DummyVecEnv):
+    """As Isaac Lab's Sb3VecEnvWrapper, it unwraps to the batched environment."""
+
+    unwrapped = announced().unwrapped
+
+
 def with_tensors(declared):
     return gymnasium.wrappers.TransformObservation(Counter(), lambda obs: torch.tensor(obs[None]), declared)
 
@@ -193,6 +200,7 @@ def with_tensors(declared):
     "build",
     [
         announced,
+        lambda: Adapted([Counter]),
         lambda: with_tensors(None),
         lambda: gymnasium.wrappers.TransformReward(with_tensors(spaces.Box(0, 9, (1, 1))), lambda _: torch.ones(1)),
         lambda: gymnasium.wrappers.vector.TransformObservation(gymnasium.vector.SyncVectorEnv([Counter]), torch.tensor),

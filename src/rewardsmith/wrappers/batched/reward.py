@@ -74,6 +74,8 @@ class BatchedReward:
             None if final_obs is None else bridge.rows(final_obs, "final_obs"),
             None if final_info is None else bridge.entries(final_info, self._keys),
         )
+        if state.memory is None:  # `reset` had no action to shape it by
+            state = self._start(state.view, outcome.action)
         following, result = self._advance(state, outcome)
         if _is_traced(result):
             if result.lost:

@@ -73,8 +73,7 @@ def advance(terms: Terms, state: State, outcome: Outcome) -> tuple[State, Result
         after = after._replace(info=_merge(ended, outcome.final_info, shown.info))
     flags = outcome.task_reward, outcome.terminated, outcome.truncated
     transition = Transition(_seen(before, entry), outcome.action, _seen(after, entry), *flags)
-    memory = start(terms, before, outcome.action).memory if state.memory is None else state.memory
-    memory, payments = function.pay(memory, jax.tree.map(lambda leaf: leaf[None], transition))
+    memory, payments = function.pay(state.memory, jax.tree.map(lambda leaf: leaf[None], transition))
     payment = jax.tree.map(lambda leaf: leaf[0], payments)
 
     lost = {}
