@@ -23,6 +23,9 @@ def label(
     ] = None,
     error_rate: Annotated[float, typer.Option(help="How often the simulated teacher swaps the sides.")] = 0.1,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Import these labels, and ask nobody.")] = None,
+    write_csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the labels and the next pairs to ask, and ask nobody.")
+    ] = None,
     task: Annotated[str | None, typer.Option(help=f"{options.TASK_HELP} By default, the data set's own.")] = None,
     port: Annotated[int | None, typer.Option(help="The page's port on 127.0.0.1. By default, a free one.")] = None,
     max_calls: options.MaxCalls = None,
@@ -37,6 +40,7 @@ def label(
         llm=llm,
         error_rate=error_rate,
         csv=csv,
+        write_csv=write_csv,
         task=task,
         port=port,
         max_calls=max_calls,

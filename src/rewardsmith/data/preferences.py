@@ -23,6 +23,7 @@ CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+SELECT = "SELECT id, left_clip, right_clip, choice, source FROM pairs ORDER BY id"
 
 
 class Pair(NamedTuple):
@@ -33,6 +34,29 @@ class Pair(NamedTuple):
     right: int
     choice: str | None
     source: str | None
+
+    @property
+    def clips(self) -> frozenset[int]:
+        """What it compares, whichever is on the left."""
+        return frozenset((self.left, self.right))
+
+    def facing(self, other: "Pair") -> "Pair":
+        """The same label, with its clips on the sides on which `other` has them."""
+        if self.left == other.left:
+            return self
+        choice = self.choice and {"left": "right", "right": "left"}.get(self.choice, self.choice)
+        return self._replace(left=self.right, right=self.left, choice=choice)
+
+
+class Contradiction(RewardsmithError):
+    """A pair was given a second label, which differs from its first."""
+
+    def __init__(self, label: Pair, earlier: Pair) -> None:
+        self.label = label
+        super().__init__(
+            f"the pair {label.left},{label.right} has the label {earlier.facing(label).choice!r} already, "
+            f"not {label.choice!r}. A pair takes one label, so change or remove this row"
+        )
 
 
 class Preferences:
@@ -46,8 +70,7 @@ class Preferences:
         if not self.path.exists():
             return []
         with self._transaction() as database:
-            rows = database.execute("SELECT id, left_clip, right_clip, choice, source FROM pairs ORDER BY id")
-            return [Pair(*row) for row in rows]
+            return [Pair(*row) for row in database.execute(SELECT)]
 
     def labelled(self) -> list[Pair]:
         """The pairs that have a label, which may be "unsure"."""
@@ -68,6 +91,28 @@ class Preferences:
             rows = [(choice, source, pair) for pair, choice in choices.items()]
             update = "UPDATE pairs SET choice = ?, source = ? WHERE id = ? AND choice IS NULL"
             return database.executemany(update, rows).rowcount
+
+    def retract(self, pair: int) -> None:
+        """Take back the label of the pair with this id, so that it waits again."""
+        with self._transaction() as database:
+            database.execute("UPDATE pairs SET choice = NULL, source = NULL WHERE id = ?", (pair,))
+
+    def merge(self, labels: Iterable[Pair]) -> int:
+        """Take in all of `labels` or none, matched by their clips in either order. Gives the number that were new."""
+        with self._transaction() as database:
+            database.execute("BEGIN IMMEDIATE")
+            stored = {pair.clips: pair for pair in map(Pair._make, database.execute(SELECT))}
+            rows = []
+            for label in labels:
+                known = stored.get(label.clips)
+                if not known:
+                    rows.append((None, *label[1:]))
+                elif not known.choice:
+                    rows.append((known.id, *label.facing(known)[1:]))
+                elif known.facing(label).choice != label.choice:
+                    raise Contradiction(label, known)
+            database.executemany("INSERT OR REPLACE INTO pairs VALUES (?, ?, ?, ?, ?)", rows)
+            return len(rows)
 
     def facts(self) -> dict[str, str]:
         """What was noted about how the labels are made."""
