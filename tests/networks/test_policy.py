@@ -6,6 +6,7 @@ from gymnasium import spaces
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.networks.layers import flat_size, flatten, image_shape
 from rewardsmith.networks.policy import Agent
+from rewardsmith.networks.trunk import Convolution, Trunk
 
 IMAGE = spaces.Box(0, 2, (5, 5, 3), np.uint8)
 
@@ -34,8 +35,21 @@ def test_spaces_that_do_not_fit_are_refused():
 @pytest.mark.parametrize(("convolutions", "shared"), [((4, 4), (8,)), ((4,), ()), ((), (8,))])
 def test_both_heads_train_the_trunk(convolutions, shared):
     agent, rng = Agent(IMAGE, spaces.Discrete(7), one_hot=True), np.random.default_rng(0)
-    policy = agent.init((), "relu", False, rng=rng, convolutions=convolutions, shared=shared)
+    policy = agent.init((), "relu", False, rng=rng, convolutions=tuple(map(Convolution, convolutions)), shared=shared)
     features = agent.features(policy, rng.integers(3, size=(2, 3, *IMAGE.shape)))
     assert [part.shape for part in jax.eval_shape(policy.weights.__call__, features)] == [(2, 3, 7), (2, 3)]
     slopes = jax.jit(jax.jacrev(lambda weights: [part.sum() for part in weights(features)]))(policy.weights)
     assert all(np.any(leaf) for head in slopes for leaf in jax.tree.leaves(head.trunk))
+
+
+@pytest.mark.parametrize(("padded", "size"), [(True, 6 * 5 * 2), (False, 4 * 4 * 2)])
+def test_strides_and_padding_set_the_size(padded, size):
+    trunk = Trunk((11, 10, 3), (Convolution(2, 4, 2, padded),), (), "relu", rng=np.random.default_rng(0))
+    assert jax.eval_shape(trunk.__call__, np.zeros((5, 330), np.float32)).shape == (5, size) == (5, trunk.size)
+    with pytest.raises(RewardsmithError, match="leave nothing"):
+        Trunk((3, 3, 3), (Convolution(2, 4, 2, False),), (), "relu", rng=np.random.default_rng(0))
+
+
+def test_a_picture_is_scaled_and_never_one_hot():
+    space = spaces.Box(0, 255, (32, 32, 3), np.uint8)
+    assert flatten(space, space.high, one_hot=True) == pytest.approx(np.ones(32 * 32 * 3))

@@ -4,6 +4,7 @@ import math
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,7 +16,7 @@ from rewardsmith.api import arms
 from rewardsmith.api.configuring import Setup, TaskName, configure
 from rewardsmith.api.folders import IDENTITY, claim
 from rewardsmith.core.errors import RewardsmithError, require, unknown
-from rewardsmith.core.files import write_atomic
+from rewardsmith.core.files import digest, write_atomic
 from rewardsmith.core.validation import Strict, validate
 from rewardsmith.data import histograms
 from rewardsmith.data.recording import first_episodes
@@ -23,6 +24,7 @@ from rewardsmith.data.trajectories import STORAGE, Dataset, Episode, has_dataset
 from rewardsmith.networks.policy import Policy
 from rewardsmith.training import checkpoints
 from rewardsmith.training.evaluation import episode_limit
+from rewardsmith.training.fused import FusedTrainer
 from rewardsmith.training.jobs import Job, trainer_for
 from rewardsmith.training.runner import Runner
 
@@ -60,8 +62,17 @@ def collect(
     settings: Mapping[str, Any] | None = None,
     quiet: bool = False,
 ) -> Dataset:
-    """Record episodes into the folder `out`. `policy` is "rnd", "random", "untrained", or the folder of a run."""
+    """Record episodes into the folder `out`. `policy` is "rnd", "random", "untrained", or the folder of a run.
+
+    It may also be a data set, whose episodes are then played again, to record them in another form of observation.
+    """
     require("minari", "data")
+    if policy not in POLICIES and has_dataset(policy):
+        if episodes is not None or steps is not None:
+            raise RewardsmithError(
+                f"{policy} is a data set, which is played again whole: leave out --episodes and --steps"
+            )
+        return _collect_again(configure(task, settings), read_dataset(policy), Path(out))
     given = dict(settings or {}) | ({} if steps is None else {"steps": steps})
     snapshots = {"snapshots": given.pop("snapshots")} if "snapshots" in given else {}
     setup = configure(task, ({"bonus": RND} if policy == RND else {}) | given)
@@ -85,11 +96,58 @@ def collect(
             with Runner(setup.resources, arms.console(quiet)) as runner:
                 recorded = _Collection(setup, name, runs, amount.split(), folder / UNFINISHED).finish(runner)
             _write(folder, recorded, setup, name)
-        dataset = read_dataset(folder)
-        if not (folder / histograms.IMAGE).exists():
-            write_atomic(folder / histograms.IMAGE, histograms.image(dataset))
         shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
-        return dataset
+        return _read_back(folder)
+
+
+def _collect_again(setup: Setup, source: Dataset, out: Path) -> Dataset:
+    content = b"".join(episode.actions.tobytes() + str(episode.origin).encode() for episode in source.episodes)
+    _refuse_foreign_files(out)
+    with claim(out, {"command": "collect", "policy": digest(content), "task": setup.task.spec.record()}) as folder:
+        if not has_dataset(folder):
+            _write(folder, _repeated(setup, source), setup, "repeated")
+        return _read_back(folder)
+
+
+def _repeated(setup: Setup, source: Dataset) -> list[Episode]:
+    """The episodes of `source`, played again from their first states and actions."""
+    task, teams = setup.task, source.teams()
+    trainer = trainer_for(task, setup.settings)
+    if not isinstance(trainer, FusedTrainer) or source.task.env != task.name or len(teams[0]) != task.agents:
+        raise RewardsmithError(
+            f"only a built-in simulator can play episodes again, and only its own; these are of {source.task.env}"
+        )
+    longest, episodes = max(len(episode.actions) for episode in source.episodes), []
+    for start in range(0, len(teams), WIDEST):
+        # One shape for all batches compiles once.
+        batch = [teams[min(index, len(teams) - 1)] for index in range(start, start + WIDEST)]
+        actions = [np.resize(one.actions, (longest, *one.actions.shape[1:])) for team in batch for one in team]
+        transitions = trainer.repeat([team[0].origin for team in batch], np.stack(actions, 1))
+        played = first_episodes(transitions, np.ones_like(transitions.terminated), task.agents, longest, 0)
+        for old, new in zip(chain(*teams[start : start + WIDEST]), chain(*played), strict=False):
+            episodes.append(again := new.cut(len(old.rewards))._replace(origin=old.origin))
+            if not _agree(old, again):
+                raise RewardsmithError(
+                    f"episode {len(episodes):,} went differently when played again. The task needs the settings that "
+                    "the data was collected with, but for its form of observation"
+                )
+    return episodes
+
+
+def _agree(old: Episode, new: Episode) -> bool:
+    """Whether they have the same rewards and the same `info`, as far as both have it."""
+    pairs = [
+        (old.rewards, new.rewards),
+        *((old.info[key].value, new.info[key].value) for key in old.info.keys() & new.info),
+    ]
+    return all(first.shape == second.shape and np.allclose(first, second, atol=1e-4) for first, second in pairs)
+
+
+def _read_back(folder: Path) -> Dataset:
+    dataset = read_dataset(folder)
+    if not (folder / histograms.IMAGE).exists():
+        write_atomic(folder / histograms.IMAGE, histograms.image(dataset))
+    return dataset
 
 
 def _find_runs(policy: str | Path, setup: Setup) -> tuple[Path, ...]:

@@ -13,7 +13,7 @@ from rewardsmith.cli.output import show
 def collect(
     task: options.Task,
     out: Annotated[Path, typer.Option(metavar="DATA", help="The data set's folder. The same command on it resumes.")],
-    policy: Annotated[str, typer.Option(metavar="rnd|random|RUN", help="What acts.")] = "rnd",
+    policy: Annotated[str, typer.Option(metavar="rnd|random|RUN|DATA", help="What acts.")] = "rnd",
     episodes: Annotated[
         int | None, typer.Option(parser=options.count, metavar="N", help="Episodes to record; 500 by default.")
     ] = None,

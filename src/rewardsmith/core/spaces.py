@@ -10,11 +10,17 @@ from rewardsmith.core.errors import TaskError
 from rewardsmith.core.transition import Tree
 
 ARRAY_SPACES = (spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete)
+SMALLEST_PICTURE = 32  # a side; a smaller array of bytes is more likely a grid of codes
 
 
 def narrow(dtype: Any) -> np.dtype:
     """The type that rewards see: bool, int32 (so that small integers don't wrap around) or float32."""
     return np.dtype({"b": np.bool_, "i": np.int32, "u": np.int32, "f": np.float32}[np.dtype(dtype).kind])
+
+
+def is_picture(shape: tuple[int, ...] | None, dtype: Any) -> bool:
+    """Whether such an array is [height, width, channels] of bytes, which stay bytes until a network reads them."""
+    return dtype == np.uint8 and shape is not None and len(shape) == 3 and min(shape[:2]) >= SMALLEST_PICTURE
 
 
 def leaves(space: spaces.Space) -> Tree:

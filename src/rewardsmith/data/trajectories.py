@@ -18,7 +18,7 @@ from gymnasium import spaces
 
 from rewardsmith.core.errors import RewardsmithError, require
 from rewardsmith.core.files import FORMAT, check_format, read_bytes
-from rewardsmith.core.spaces import leaves, narrow
+from rewardsmith.core.spaces import is_picture, leaves, narrow
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Entry, Transition, Tree, View
 from rewardsmith.core.validation import validate
@@ -182,7 +182,8 @@ def _buffer(episode: Episode, layout: Tree, action_space: spaces.Space) -> Any:
 
 def _episode(arrays: Mapping[str, Any], labels: Mapping[str, Any]) -> Episode:
     obs, actions, infos = jax.tree.map(
-        lambda leaf: leaf.astype(narrow(leaf.dtype)), (arrays["observations"], arrays["actions"], arrays["infos"] or {})
+        lambda leaf: leaf if is_picture(leaf.shape[1:], leaf.dtype) else leaf.astype(narrow(leaf.dtype)),
+        (arrays["observations"], arrays["actions"], arrays["infos"] or {}),
     )
     rewards = np.asarray(arrays["rewards"], np.float32)
     info = {

@@ -78,9 +78,11 @@ def code(corpus: Corpus, llm: LLM, settings: KnowledgeSettings, say: Callable[[s
     """The last program that worked. The rounds stop early at one whose repairs all fail."""
     count = SMALL_SEGMENTS_SHOWN if llm.small else SEGMENTS_SHOWN
     samples = corpus.informative(count * (settings.rounds + 1), "code").reshape(-1, count)
+    background = "\n\n".join(filter(None, [corpus.background, corpus.task.captioner.layout]))
+    values = {"background": background, "shortening": corpus.captioner.shortening}
     draft, done = None, 0
     for done in range(settings.rounds):
-        prompt = render("knowledge_code", background=corpus.background, **_feedback(corpus, samples[done], draft))
+        prompt = render("knowledge_code", **values, **_feedback(corpus, samples[done], draft))
         try:
             draft = _converse(llm, prompt, settings.repairs, corpus, samples[done + 1])
         except RewardError as error:

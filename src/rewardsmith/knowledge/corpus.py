@@ -17,7 +17,7 @@ from rewardsmith.data.trajectories import Dataset
 from rewardsmith.networks.encoders import Part
 from rewardsmith.networks.scorers import Step
 from rewardsmith.rewards.shaping import HISTORY
-from rewardsmith.tasks.captions import SEPARATOR, ValueCaptioner
+from rewardsmith.tasks.captions import Captioner, ValueCaptioner
 from rewardsmith.tasks.task import Task
 
 SEGMENT = HISTORY + 1
@@ -33,13 +33,15 @@ class Corpus:
 
     def __init__(self, dataset: Dataset, task: Task, seed: int, background: str | None = None) -> None:
         self.task, self.seed, self._episodes = task, seed, dataset.episodes
-        self.background = background or _background(task)
         lengths = np.array([len(episode.actions) + 1 for episode in dataset.episodes])
         self.obs = jax.tree.map(lambda *parts: np.concatenate(parts), *(episode.obs for episode in dataset.episodes))
+        self.captioner, self._captioned = task.captioner.recorded(self.obs, self._info)
+        self.background = background or _background(self.captioner)
         self.actions = np.concatenate([np.insert(episode.actions, 0, 0, axis=0) for episode in dataset.episodes])
         self.first = np.repeat(np.cumsum(lengths) - lengths, lengths)
         self.step = np.arange(len(self.first)) - self.first
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((self.obs, self.actions))):
+        floats = [leaf for leaf in jax.tree.leaves((self.obs, self.actions)) if leaf.dtype.kind == "f"]
+        if not all(np.isfinite(leaf).all() for leaf in floats):
             raise RewardsmithError("the data set has NaN or infinity among its observations or actions")
         # With too few episodes to spare whole ones, the end of the table is held out.
         episode, rows = np.repeat(np.arange(len(lengths)), lengths), np.arange(len(self.first))
@@ -86,7 +88,7 @@ class Corpus:
     def captions(self, rows: np.ndarray) -> list[str]:
         """The caption of each row's observation."""
         distinct, places = np.unique(rows, return_inverse=True)
-        texts = self.task.captioner.states(self._obs_at(distinct))
+        texts = self.captioner.states(jax.tree.map(lambda leaf: leaf[distinct], self._captioned))
         return [texts[place] for place in places.ravel()]
 
     def segments(self, rows: np.ndarray) -> list[str]:
@@ -116,29 +118,28 @@ class Corpus:
         changes = (captions[:, 1:] != captions[:, :-1]).sum(1)
         return rows, rarity * (0.25 + changes)
 
+    def _info(self, key: str) -> np.ndarray:
+        if key not in self._episodes[0].info:
+            raise RewardsmithError(f"the data set lacks info[{key!r}], from which {self.task.name} is captioned")
+        return np.concatenate([episode.info[key].value for episode in self._episodes])
+
     def _obs_at(self, rows: np.ndarray) -> Tree:
         return jax.tree.map(lambda leaf: leaf[rows], self.obs)
 
     def _narrate(self, captions: dict[int, str]) -> str:
         lines, previous = [], None
         for row, caption in captions.items():
-            cause = "start" if previous is None else self.task.captioner.action(self.actions[row])
-            lines.append(f"{cause}: {_change(previous, caption)}")
+            if previous is None:
+                lines.append(f"start: {caption}")
+            else:
+                change = "no change" if caption == previous else self.captioner.change(previous, caption)
+                lines.append(f"{self.captioner.action(self.actions[row])}: {change}")
             previous = caption
         return "\n".join(lines)
 
 
-def _change(previous: str | None, caption: str) -> str:
-    """`caption`, shortened where that loses nothing."""
-    if caption == previous:
-        return "no change"
-    head, _, last = caption.rpartition(SEPARATOR)
-    return f"{head}; ..." if head and previous and previous.endswith(SEPARATOR + last) else caption
-
-
-def _background(task: Task) -> str:
+def _background(captioner: Captioner) -> str:
     """A task's description tells its aim and its rewards, so only its sections on the two spaces are kept."""
-    captioner = task.captioner
     if not isinstance(captioner, ValueCaptioner):
         return captioner.background
     sections = re.split(r"(?m)^(?=#+ )", captioner.description)

@@ -15,12 +15,15 @@ TIED_LOG_ODDS = 0.02
 _VERDICT = re.compile(r"\W*(?:(A|B)(?![\w']| [a-z])|((?i:tie|equal))\b)")
 
 
-def label(llm: LLM, background: str, unit: str, pairs: Sequence[tuple[str, str]], repairs: int) -> np.ndarray:
+def label(
+    llm: LLM, background: str, unit: str, pairs: Sequence[tuple[str, str]], repairs: int, *, shortening: str = ""
+) -> np.ndarray:
     """For each pair, 1 if its first is preferred, -1 if its second is, 0 for a tie, and NaN if it got no answer.
 
-    `unit` is "segment" or "state". Each pair is asked in both orders, and the two must agree.
+    `unit` is "segment" or "state". Each pair is asked in both orders, and the two must agree. `shortening` is as in
+    `Captioner`.
     """
-    values = {"background": background, "unit": unit}
+    values = {"background": background, "unit": unit, "shortening": shortening}
     if llm.small:
         question = render("knowledge_question", **values)
         odds = np.array(llm.judge(render("knowledge_context", **values), [Choice(question, *pair) for pair in pairs]))

@@ -47,7 +47,8 @@ def motif(corpus: Corpus, llm: LLM, settings: KnowledgeSettings) -> Model:
 def _learn(corpus: Corpus, llm: LLM, settings: KnowledgeSettings, unit: str, recipe: Recipe) -> tuple[Scorer, Figures]:
     rows = corpus.informative(2 * settings.pairs, unit)
     texts = corpus.segments(rows) if unit == "segment" else corpus.captions(rows)
-    labels = label(llm, corpus.background, unit, list(zip(texts[::2], texts[1::2], strict=True)), settings.repairs)
+    asked = list(zip(texts[::2], texts[1::2], strict=True))
+    labels = label(llm, corpus.background, unit, asked, settings.repairs, shortening=corpus.captioner.shortening)
     llm.release()
     answered = np.isfinite(labels)
     pairs, labels = rows.reshape(-1, 2)[answered], labels[answered].astype(np.float32)

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rewardsmith.core.errors import RewardsmithError
-from rewardsmith.core.spaces import leaves
+from rewardsmith.core.spaces import is_picture, leaves
 from rewardsmith.core.transition import Tree
 
 ACTIVATIONS = {"tanh": jnp.tanh, "relu": jax.nn.relu}
@@ -46,7 +46,7 @@ def orthogonal(shape: tuple[int, int], gain: float, rng: np.random.Generator) ->
 
 
 def flatten(space: spaces.Space, obs: Tree, one_hot: bool = False) -> Tree:
-    """Observations as vectors: discrete parts one-hot, with `one_hot` integer Boxes too, and the rest as they are."""
+    """Observations as vectors: discrete parts one-hot, with `one_hot` integer Boxes too, and pictures from 0 to 1."""
     parts = []
     for part_space, part in zip(jax.tree.leaves(leaves(space)), jax.tree.leaves(obs), strict=True):
         flat = part.reshape(*part.shape[: part.ndim - len(part_space.shape)], -1)
@@ -58,6 +58,8 @@ def flatten(space: spaces.Space, obs: Tree, one_hot: bool = False) -> Tree:
             channels, values = levels
             cells = flat.reshape(*flat.shape[:-1], -1, (part_space.shape or (1,))[-1])
             parts.append((cells[..., channels] == values).reshape(*flat.shape[:-1], -1).astype(jnp.float32))
+        elif is_picture(part_space.shape, part_space.dtype):
+            parts.append(flat.astype(jnp.float32) * (1 / 255))
         else:
             parts.append(flat.astype(jnp.float32))
     return jnp.concatenate(parts, axis=-1)
@@ -89,6 +91,8 @@ def _levels(space: spaces.Space, one_hot: bool) -> tuple[np.ndarray, np.ndarray]
     All cells share a channel's levels, so an image stays an image. A constant channel gets no indicator.
     """
     if not (one_hot and isinstance(space, spaces.Box) and np.dtype(space.dtype).kind in "iu"):
+        return None
+    if is_picture(space.shape, space.dtype):
         return None
     low, high = (bound.reshape(-1, (space.shape or (1,))[-1]) for bound in (space.low, space.high))
     bounds = list(zip(low.min(0).tolist(), high.max(0).tolist(), strict=True))

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from rewardsmith.core.transition import Tree
 from rewardsmith.networks.layers import MLP, Moments, flat_size, flatten, image_shape
-from rewardsmith.networks.trunk import Trunk
+from rewardsmith.networks.trunk import Convolution, Trunk
 
 
 class Weights(NamedTuple):
@@ -110,7 +110,7 @@ class Agent:
         normalize: bool,
         *,
         rng: np.random.Generator,
-        convolutions: tuple[int, ...] = (),
+        convolutions: tuple[Convolution, ...] = (),
         shared: tuple[int, ...] = (),
     ) -> Policy:
         """A new policy, whose actions are close to uniform."""

@@ -1,53 +1,74 @@
 """Layers that the actor and the critic share."""
 
 import math
+from typing import NamedTuple
 
 import equinox as eqx
 import jax
 import numpy as np
 
+from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.transition import Tree
 from rewardsmith.networks.layers import ACTIVATIONS, MLP, orthogonal
 
-KERNEL = 3
 LAYOUT = ("NHWC", "HWIO", "NHWC")
 
 
+class Convolution(NamedTuple):
+    """One layer. Padded, it keeps the image's size but for the stride."""
+
+    channels: int
+    kernel: int = 3
+    stride: int = 1
+    padded: bool = True
+
+    def side(self, before: int) -> int:
+        """The length of an image's side after this layer."""
+        return (before - (1 if self.padded else self.kernel)) // self.stride + 1
+
+
 class Trunk(eqx.Module):
-    """Padded 3x3 convolutions and then dense layers, each with an activation. Either list may be empty."""
+    """Convolutions and then dense layers, each with an activation. Either list may be empty."""
 
     kernels: list[Tree]
     biases: list[Tree]
     dense: MLP | None
     shape: tuple[int, ...] = eqx.field(static=True)  # of one input; [height, width, channels] for convolutions
+    layers: tuple[Convolution, ...] = eqx.field(static=True)
     size: int = eqx.field(static=True)  # of one output
     activation: str = eqx.field(static=True)
 
     def __init__(
         self,
         shape: tuple[int, ...],
-        channels: tuple[int, ...],
+        layers: tuple[Convolution, ...],
         widths: tuple[int, ...],
         activation: str,
         *,
         rng: np.random.Generator,
     ) -> None:
-        depths = (shape[-1], *channels)
-        self.kernels = [
-            orthogonal((KERNEL**2 * inputs, outputs), np.sqrt(2), rng).reshape(KERNEL, KERNEL, inputs, outputs)
-            for inputs, outputs in zip(depths, channels, strict=False)
-        ]
-        self.biases = [np.zeros(outputs, np.float32) for outputs in channels]
-        sizes = (math.prod(shape[:-1]) * depths[-1], *widths)
+        *sides, depth = shape
+        self.kernels = []
+        for layer in layers:
+            matrix = orthogonal((layer.kernel**2 * depth, layer.channels), np.sqrt(2), rng)
+            self.kernels.append(matrix.reshape(layer.kernel, layer.kernel, depth, layer.channels))
+            sides, depth = [layer.side(side) for side in sides], layer.channels
+            if min(sides) < 1:
+                raise RewardsmithError(f"these `kernels` and `strides` leave nothing of an image of shape {shape}")
+        self.biases = [np.zeros(layer.channels, np.float32) for layer in layers]
+        sizes = (math.prod(sides) * depth, *widths)
         self.dense = MLP(sizes, activation, np.sqrt(2), rng=rng) if widths else None
-        self.shape, self.size, self.activation = shape, sizes[-1], activation
+        self.shape, self.layers, self.size, self.activation = shape, layers, sizes[-1], activation
 
     def __call__(self, features: Tree) -> Tree:
         activate = ACTIVATIONS[self.activation]
         images = features.reshape(-1, *self.shape)
-        for kernel, bias in zip(self.kernels, self.biases, strict=True):
-            images = activate(
-                jax.lax.conv_general_dilated(images, kernel, (1, 1), "SAME", dimension_numbers=LAYOUT) + bias
-            )
+        for layer, kernel, bias in zip(self.layers, self.kernels, self.biases, strict=True):
+            images = activate(_convolve(images, kernel, layer) + bias)
         rows = images.reshape(*features.shape[:-1], -1)
         return rows if self.dense is None else activate(self.dense(rows))
+
+
+def _convolve(images: Tree, kernel: Tree, layer: Convolution) -> Tree:
+    padding = "SAME" if layer.padded else "VALID"
+    return jax.lax.conv_general_dilated(images, kernel, (layer.stride,) * 2, padding, dimension_numbers=LAYOUT)

@@ -1,7 +1,7 @@
 """An environment in words, for prompts that name no task."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,25 @@ class Captioner(abc.ABC):
     @abc.abstractmethod
     def background(self) -> str:
         """The environment, how its observation is laid out and coded, and its actions."""
+
+    @property
+    def layout(self) -> str:
+        """What only a program needs to know, if `background` leaves it out."""
+        return ""
+
+    def recorded(self, obs: Tree, info: Callable[[str], Tree]) -> tuple["Captioner", Tree]:
+        """The captioner for recorded steps, and the batch that it reads. `info` gives their entries by key."""
+        return self, obs
+
+    @property
+    def shortening(self) -> str:
+        """A sentence that explains `change`, if the captioner has its own."""
+        return ""
+
+    def change(self, previous: str, caption: str) -> str:
+        """A `caption` that differs from the `previous` one, shortened where that loses nothing."""
+        head, _, last = caption.rpartition(SEPARATOR)
+        return f"{head}; ..." if head and previous.endswith(SEPARATOR + last) else caption
 
     @abc.abstractmethod
     def state(self, obs: Tree) -> str:
@@ -73,6 +92,24 @@ class ValueCaptioner(Captioner):
 
     def action(self, action: Tree) -> str:
         return f"action {_values(action)}"
+
+
+@dataclass(frozen=True)
+class InfoCaptioner(ValueCaptioner):
+    """For observations that can't be put in words, such as pictures: recorded steps are captioned from their `info`."""
+
+    inner: Captioner  # it reads a dict of the entries `keys`
+    keys: tuple[str, ...]
+
+    @property
+    def layout(self) -> str:
+        return self.background
+
+    def recorded(self, obs: Tree, info: Callable[[str], Tree]) -> tuple[Captioner, Tree]:
+        return self.inner, {key: info(key) for key in self.keys}
+
+    def action(self, action: Tree) -> str:
+        return self.inner.action(action)
 
 
 def _within(layout: Tree, obs: Tree) -> Tree:

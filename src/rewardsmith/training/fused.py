@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from PIL.Image import Image
 
+from rewardsmith.core.spaces import is_picture, leaves
 from rewardsmith.core.transition import Transition, Tree, View
 from rewardsmith.networks.policy import Policy
 from rewardsmith.rewards.interface import RewardFunction
@@ -22,6 +23,11 @@ TRAINING, EVALUATION, PLAY = 0, 1, 2
 
 def _key(seed: Tree, purpose: int) -> Tree:
     return jax.random.fold_in(jax.random.PRNGKey(seed), purpose)
+
+
+def _origin_key(seed: int, index: int) -> Tree:
+    """The key from which `play` with `seed` resets its environment `index`."""
+    return jax.random.split(jax.random.split(_key(seed, PLAY))[1], index + 1)[index]
 
 
 def _join(tree: Tree) -> Tree:
@@ -39,8 +45,8 @@ def _over_runs(function: Callable[..., Tree], static: bool) -> Callable[[Sequenc
         if len(items) == 1:
             return [jax.device_get(alone(items[0], count))]
         results = jax.device_get(together(jax.tree.map(lambda *leaves: np.stack(leaves), *items), count))
-        leaves, structure = jax.tree.flatten(results)
-        return [jax.tree.unflatten(structure, row) for row in zip(*leaves, strict=True)]
+        arrays, structure = jax.tree.flatten(results)
+        return [jax.tree.unflatten(structure, row) for row in zip(*arrays, strict=True)]
 
     return call
 
@@ -51,10 +57,13 @@ class FusedTrainer(Trainer):
     def __init__(self, task: Task, settings: Settings) -> None:
         super().__init__(task, settings)
         self.simulator = cast(Simulator, task.engine)
+        parts = jax.tree.leaves(leaves(task.observation_space))
+        self._pictures = any(is_picture(part.shape, part.dtype) for part in parts)
         self._start = jax.jit(self._first_state)
         self._advance = _over_runs(self._updates, static=False)
         self._evaluate = _over_runs(self._episodes, static=True)
-        self._play = jax.jit(self._from_reset, static_argnums=(1, 2, 3))
+        self._play = jax.jit(self._from_reset, static_argnums=(1, 2, 3, 5))
+        self._repeat = jax.jit(self._with_actions)
         self._reset_one, self._step_one = jax.jit(self.simulator.reset), jax.jit(self.simulator.step)
 
     def start(self, policy: Policy, function: RewardFunction, seed: int) -> State:
@@ -75,22 +84,32 @@ class FusedTrainer(Trainer):
         return jax.device_get(self._play(policy, envs, steps, False, _key(seed, PLAY))[0])
 
     def film(self, policy: Policy, frames: int) -> list[Image]:
-        states = jax.device_get(self._play(policy, 1, frames, False)[1])
-        leaves, structure = jax.tree.flatten(states)
+        states = jax.device_get(self._play(policy, 1, frames, False, None, True)[1])
+        arrays, structure = jax.tree.flatten(states)
         return [
-            self.simulator.draw(jax.tree.unflatten(structure, [leaf[frame, 0] for leaf in leaves]))
+            self.simulator.draw(jax.tree.unflatten(structure, [leaf[frame, 0] for leaf in arrays]))
             for frame in range(frames)
         ]
 
     def reenact(self, origin: tuple[int, int], actions: Tree, every: int) -> tuple[list[Image], Tree]:
-        seed, index = origin
-        keys = jax.random.split(jax.random.split(_key(seed, PLAY))[1], index + 1)
-        state, pictures = self._reset_one(keys[index]), []
+        state, pictures = self._reset_one(_origin_key(*origin)), []
         for time, action in enumerate(actions):
             if time % every == 0:
                 pictures.append(self.simulator.draw(jax.device_get(state)))
             state = self._step_one(state, action)[0]
         return [*pictures, self.simulator.draw(jax.device_get(state))], jax.device_get(self.simulator.view(state).obs)
+
+    def repeat(self, origins: Sequence[tuple[int, int]], actions: Tree) -> Transition:
+        """[time, stream]: episodes of `play` again, from their `origins` and `actions` [time, stream]."""
+        return jax.device_get(self._repeat(np.stack([_origin_key(*origin) for origin in origins]), actions))
+
+    def _with_actions(self, keys: Tree, actions: Tree) -> Transition:
+        def step(carry: Tree, action: Tree) -> Tree:
+            envs, transition = self._act(*carry, action)
+            return (envs, transition.after), transition
+
+        envs = jax.vmap(self.simulator.reset)(keys)
+        return jax.lax.scan(step, (envs, self._view(envs)), actions)[1]
 
     def _reset(self, key: Tree, envs: int) -> Tree:
         return jax.vmap(self.simulator.reset)(jax.random.split(key, envs))
@@ -98,15 +117,21 @@ class FusedTrainer(Trainer):
     def _view(self, envs: Tree) -> View:
         return _join(jax.vmap(self.simulator.view)(envs))
 
-    def _step(self, policy: Policy, envs: Tree, noise: Tree | None) -> tuple[Tree, Transition, Tree]:
-        agents = self.task.agents
-        before = self._view(envs)
+    def _kept(self, view: View) -> View | None:
+        """What a loop carries to its next step. Pictures are costly to draw, but other views are cheap to make again."""
+        return view if self._pictures else None
+
+    def _step(self, policy: Policy, envs: Tree, kept: View | None, noise: Tree | None) -> tuple[Tree, Transition, Tree]:
+        before = self._view(envs) if kept is None else kept
         choice = self.agent.choose(policy, before.obs, noise)
-        action = self.agent.head.action(choice)
+        return *self._act(envs, before, self.agent.head.action(choice)), choice
+
+    def _act(self, envs: Tree, before: View, action: Tree) -> tuple[Tree, Transition]:
+        agents = self.task.agents
         by_env = action.reshape(-1, agents, *action.shape[1:])
         envs, reward, terminated, truncated = jax.vmap(self.simulator.step)(envs, by_env)
         flags = jnp.repeat(terminated, agents), jnp.repeat(truncated, agents)
-        return envs, Transition(before, action, self._view(envs), reward.ravel(), *flags), choice
+        return envs, Transition(before, action, self._view(envs), reward.ravel(), *flags)
 
     def _collect(
         self, policy: Policy, envs: Tree, key: Tree, steps: int, hold: bool = False
@@ -115,27 +140,35 @@ class FusedTrainer(Trainer):
         count = len(jax.tree.leaves(envs)[0])
         reset_key, noise_key = jax.random.split(key)
         # Resetting inside every step would cost more than stepping, so new episodes come from a pool.
-        pool = self._reset(reset_key, max(count, steps))
+        size = self.settings.reset_pool or max(count, steps)
+        firsts = self._reset(reset_key, size)
+        pool = firsts, self._kept(jax.vmap(self.simulator.view)(firsts))
 
-        def step(envs: Tree, inputs: Tree) -> tuple[Tree, Tree]:
-            time, noise = inputs
-            following, transition, choice = self._step(policy, envs, noise)
+        def step(carry: Tree, inputs: Tree) -> tuple[Tree, Tree]:
+            (envs, views), (time, noise) = carry, inputs
+            following, transition, choice = self._step(policy, envs, _join(views), noise)
+            views = jax.tree.map(lambda new, old: new.reshape(old.shape), self._kept(transition.after), views)
             ended = (transition.terminated | transition.truncated)[:: self.task.agents]
-            drawn = (jnp.arange(count) + time) % max(count, steps)
-            following = jax.tree.map(lambda new, old: jax.vmap(jnp.where)(ended, new[drawn], old), pool, following)
-            return following, (Rollout(transition, choice, jnp.ones_like(transition.terminated)), envs)
+            drawn = (jnp.arange(count) + time) % size
+            carry = jax.tree.map(lambda new, old: jax.vmap(jnp.where)(ended, new[drawn], old), pool, (following, views))
+            return carry, (Rollout(transition, choice, jnp.ones_like(transition.terminated)), envs)
 
         noise = self.agent.head.noise(noise_key, (steps, count * self.task.agents))
-        return jax.lax.scan(step, envs, (jnp.arange(steps), held(noise) if hold else noise))
+        first = envs, self._kept(jax.vmap(self.simulator.view)(envs))
+        (envs, _), history = jax.lax.scan(step, first, (jnp.arange(steps), held(noise) if hold else noise))
+        return envs, history
 
     def _first_state(self, policy: Policy, function: RewardFunction, seed: Tree) -> State:
         key, reset_key = jax.random.split(_key(seed, TRAINING))
         envs = self._reset(reset_key, self.settings.envs)
         return self._state(policy, function, key, self._view(envs), envs)
 
-    def _from_reset(self, policy: Policy, envs: int, steps: int, hold: bool, key: Tree = None) -> tuple[Rollout, Tree]:
+    def _from_reset(
+        self, policy: Policy, envs: int, steps: int, hold: bool, key: Tree = None, with_states: bool = False
+    ) -> tuple[Rollout, Tree]:
         key, reset_key = jax.random.split(_key(0, EVALUATION) if key is None else key)
-        return self._collect(policy, self._reset(reset_key, envs), key, steps, hold)[1]
+        rollout, states = self._collect(policy, self._reset(reset_key, envs), key, steps, hold)[1]
+        return rollout, states if with_states else None
 
     def _updates(self, run: Run, updates: Tree) -> tuple[State, Log]:
         @jax.jit
@@ -159,13 +192,14 @@ class FusedTrainer(Trainer):
         envs = self._reset(reset_key, episodes)
 
         def step(carry: Tree) -> Tree:
-            time, envs, tally = carry
+            time, envs, view, tally = carry
             noise = self.agent.head.noise(jax.random.fold_in(key, time), (episodes * self.task.agents,))
-            envs, transition, _ = self._step(policy, envs, None if self.settings.greedy else noise)
-            return time + 1, envs, tally.add(self.task, transition, jnp.bool_(True))
+            envs, transition, _ = self._step(policy, envs, view, None if self.settings.greedy else noise)
+            return time + 1, envs, self._kept(transition.after), tally.add(self.task, transition, jnp.bool_(True))
 
         def running(carry: Tree) -> Tree:
-            return (carry[0] < self.episode_limit) & ~carry[2].ended.all()
+            return (carry[0] < self.episode_limit) & ~carry[3].ended.all()
 
-        empty = Tally.start(self.task, jax.eval_shape(self._step, policy, envs, None)[1])
-        return jax.lax.while_loop(running, step, (0, envs, empty))[2].result(self.task)
+        view = self._kept(self._view(envs))
+        empty = Tally.start(self.task, jax.eval_shape(self._step, policy, envs, view, None)[1])
+        return jax.lax.while_loop(running, step, (0, envs, view, empty))[3].result(self.task)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from rewardsmith.core.validation import Strict
+from rewardsmith.networks.trunk import Convolution
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Widths = Annotated[
@@ -20,6 +21,7 @@ class Settings(Strict):
 
     envs: PositiveInt = 16
     rollout_steps: PositiveInt = 64
+    reset_pool: Annotated[int, Field(ge=1, le=65_536)] | None = None  # first states made for each fused rollout
     epochs: PositiveInt = 8
     minibatches: PositiveInt = 4
     learning_rate: PositiveFloat = 1e-3
@@ -31,7 +33,10 @@ class Settings(Strict):
     value_weight: NonNegativeFloat = 0.5
     max_grad_norm: PositiveFloat = 0.5
     one_hot: bool = False  # read an integer Box as categories, by its bounds
-    convolutions: Widths = ()  # channels of the 3x3 convolutions that actor and critic share
+    convolutions: Widths = ()  # channels of the convolutions that actor and critic share
+    kernels: Widths = ()  # the side of each one's kernel; 3 by default
+    strides: Widths = ()  # 1 by default
+    padding: bool = True
     shared: Widths = ()  # dense layers that they share, after the convolutions
     hidden: Widths = (64, 64)
     activation: Literal["tanh", "relu"] = "tanh"
@@ -56,6 +61,21 @@ class Settings(Strict):
                 f"envs x rollout_steps must be from minibatches to {LARGEST_ROLLOUT:,}, not {self.batch:,}"
             )
         return self
+
+    @model_validator(mode="after")
+    def _layers_fit(self) -> Self:
+        if not {len(self.kernels), len(self.strides)} <= {0, len(self.convolutions)}:
+            raise ValueError(
+                f"kernels and strides each need a number for each of {len(self.convolutions)} convolutions"
+            )
+        return self
+
+    @property
+    def layers(self) -> tuple[Convolution, ...]:
+        """The convolutions, each with its kernel and stride."""
+        count = len(self.convolutions)
+        rows = zip(self.convolutions, self.kernels or (3,) * count, self.strides or (1,) * count, strict=True)
+        return tuple(Convolution(*row, self.padding) for row in rows)
 
     @property
     def batch(self) -> int:

@@ -90,7 +90,7 @@ class Trainer(abc.ABC):
             settings.activation,
             settings.normalize_obs,
             rng=rng,
-            convolutions=settings.convolutions,
+            convolutions=settings.layers,
             shared=settings.shared,
         )
 
