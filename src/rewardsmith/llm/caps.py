@@ -46,4 +46,5 @@ def parse_price(price: Price | str | None) -> Price | None:
 
 
 def _is_amount(value: Any, kind: type) -> bool:
-    return not isinstance(value, bool) and 0 <= (value if isinstance(value, kind) else math.nan) < math.inf
+    is_number = isinstance(value, kind) and not isinstance(value, bool)
+    return is_number and 0 <= value < math.inf
