@@ -15,8 +15,9 @@ from rewardsmith.api.configuring import configure
 from rewardsmith.llm import RepliesPending, open_llm
 from rewardsmith.rewards.shaping import History
 from rewardsmith.rewards.signals import Scope
-from rewardsmith.search.loop import SearchSettings, proposer_for
+from rewardsmith.search.proposing import Assignment, proposer_for
 from rewardsmith.search.sample import Sample
+from rewardsmith.search.settings import SearchSettings
 from rewardsmith.training.jobs import bind, trainer_for
 
 REPLIES = Path(__file__).parent / "replies"
@@ -86,9 +87,8 @@ def main() -> None:
         sample = Sample(setup.task, setup.settings.gamma)
         with tempfile.TemporaryDirectory() as store:
             llm = open_llm(f"batch:{REPLIES / folder}", Path(store))
-            proposer, count = proposer_for(
-                "program", goal, llm, sample, SearchSettings(repairs=0), setup.budget.steps, 0
-            )
+            assignment = Assignment(sample, "program", goal, "PPO", setup.budget.steps)
+            proposer, count = proposer_for(assignment, llm, SearchSettings(repairs=0), 0)
             try:
                 candidates = proposer.propose(count, None)
             except RepliesPending as pending:

@@ -7,8 +7,11 @@ if TYPE_CHECKING:
     from rewardsmith.api.checking import check as check
     from rewardsmith.api.collecting import collect as collect
     from rewardsmith.api.designing import design as design
+    from rewardsmith.api.designing import estimate as estimate
     from rewardsmith.api.experiments import list_experiments as list_experiments
+    from rewardsmith.api.exporting import export as export
     from rewardsmith.api.extracting import extract as extract
+    from rewardsmith.api.labeling import label as label
     from rewardsmith.api.listing import describe_task as describe_task
     from rewardsmith.api.listing import list_tasks as list_tasks
     from rewardsmith.api.listing import starter_toml as starter_toml
@@ -32,7 +35,10 @@ _HOMES = {
     "compile_program": "rewards.program",
     "describe_task": "api.listing",
     "design": "api.designing",
+    "estimate": "api.designing",
+    "export": "api.exporting",
     "extract": "api.extracting",
+    "label": "api.labeling",
     "list_experiments": "api.experiments",
     "list_tasks": "api.listing",
     "load": "api.loading",

@@ -1,7 +1,8 @@
 from rewardsmith.core.errors import RewardError
 from rewardsmith.search.candidates import Candidate
 from rewardsmith.search.loop import Search
-from rewardsmith.search.race import Race, ranked
+from rewardsmith.search.race import Race
+from rewardsmith.search.refereeing import ScoreReferee, ranked
 from rewardsmith.training.checkpoints import Record
 from rewardsmith.training.jobs import Job
 
@@ -42,7 +43,7 @@ class Scripted:
 
 def test_a_reward_that_fails_late_gives_way_to_the_next():
     field = [Candidate("", reward=score) for score in (1, 2, 3, 4)]
-    race = Race(Scripted(), lambda name, reward, seed: Job(None, None, reward, seed, 1, None), [0])
+    race = Race(Scripted(), lambda name, reward, seed: Job(None, None, reward, seed, 1, None), [0], ScoreReferee())
     search = Search(None, race, None, field, race.run(field, ""))
 
     def attempt(candidate):
@@ -52,3 +53,12 @@ def test_a_reward_that_fails_late_gives_way_to_the_next():
 
     assert search.confirm(attempt) == 1
     assert [candidate.fate for candidate in field] == ["winner", "failed", "failed", "failed"]
+
+
+def test_prefer_decides_only_between_level_scores():
+    curves = {"best": (1.0, -3), "level": (0.97, -1), "still": (0.5, 0)}
+    field = [
+        Candidate("", name=name, records=[Record(measures={"score": [0, score], "prefer": [0, prefer]})])
+        for name, (score, prefer) in curves.items()
+    ]
+    assert [one.name for one in ScoreReferee().rank(field, early=False)] == ["level", "best", "still"]

@@ -1,9 +1,9 @@
 """The config of an experiment that `reproduce` runs."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from rewardsmith.core.errors import RewardsmithError, unknown
 from rewardsmith.core.files import read_toml
@@ -22,11 +22,20 @@ class ExtractConfig(Strict):
     settings: dict[str, Any] = {}
 
 
+class DesignConfig(Strict):
+    """A reward that the experiment searches for, with the task's goal."""
+
+    labels: int = 0  # from a simulated teacher, before the search; with none, the task's score chooses
+    llm: str | None = None  # by default, the one that the command names
+    settings: dict[str, Any] = {}
+
+
 class ArmConfig(Strict):
     """One arm of an experiment."""
 
     name: str
     reward: str | ExtractConfig = "none"
+    design: DesignConfig | None = None  # in place of `reward`
     init: str | None = None  # an earlier arm, whose policies this one fine-tunes
     settings: dict[str, Any] = {}
 
@@ -45,10 +54,22 @@ class Experiment(Strict):
     tasks: list[str] = Field(min_length=1)
     settings: dict[str, Any] = {}
     task_settings: dict[str, dict[str, Any]] = {}  # by task, on top of `settings`
+    goals: dict[str, str] = {}  # by task
     arms: list[ArmConfig] = Field(min_length=1)
     thresholds: list[Threshold] = []
     levels: list[LevelConfig] = []
     costs: bool = False
+    reference: str | None = None  # the arm that t-tests compare the others with
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.reference not in (None, *(names := [arm.name for arm in self.arms])):
+            raise ValueError(unknown("reference arm", self.reference, names))
+        if any(arm.design for arm in self.arms) and (
+            missing := [task for task in self.tasks if task not in self.goals]
+        ):
+            raise ValueError(f"an arm designs its reward, so {missing[0]} needs an entry in [goals]")
+        return self
 
 
 def read_experiment(name: str | Path) -> Experiment:

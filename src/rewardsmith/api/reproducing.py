@@ -1,87 +1,130 @@
 """`rewardsmith reproduce`: a paper's experiment, from a config."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from rewardsmith.api import arms
-from rewardsmith.api.collecting import collect
+from rewardsmith.api.briefs import read_brief
+from rewardsmith.api.collecting import UNTRAINED, collect
 from rewardsmith.api.configuring import Setup, configure
-from rewardsmith.api.experiments import Experiment, ExtractConfig, LevelConfig, read_experiment
+from rewardsmith.api.experiments import ArmConfig, Experiment, ExtractConfig, LevelConfig, read_experiment
 from rewardsmith.api.extracting import FIGURES, extract
 from rewardsmith.api.folders import claim
+from rewardsmith.api.labeling import label
 from rewardsmith.api.publishing import publish
+from rewardsmith.api.searching import carry_out
 from rewardsmith.api.training import plan
 from rewardsmith.core.errors import RewardsmithError, unknown
 from rewardsmith.core.files import read_bytes
+from rewardsmith.data.preferences import SIMULATED
+from rewardsmith.llm import Caps
 from rewardsmith.reporting.summary import Level, Summary
-from rewardsmith.reporting.tables import comparison_tables, cost_table, efficiency_table
+from rewardsmith.reporting.tables import comparison_tables, cost_table, efficiency_table, reference_tables
 from rewardsmith.tasks import packaged
 from rewardsmith.training.jobs import trainer_for
 from rewardsmith.training.runner import Runner
+
+LABELLED_EPISODES = 200
 
 
 def reproduce(
     name: str | Path,
     *,
     out: str | Path | None = None,
+    tasks: Sequence[str] = (),
+    llm: str = "local",
     seeds: int | None = None,
     steps: int | None = None,
     settings: Mapping[str, Any] | None = None,
     quiet: bool = False,
 ) -> Summary:
-    """Run the packaged experiment `name`, or the config in that file.
+    """Run the packaged experiment `name`, or the config in that file, on some of its `tasks` or on all.
 
     With several tasks, each gets a run folder inside `out`, and the summary holds the tables that compare them.
+    `llm` writes the rewards that arms design; `{task}` in it is filled in, so that each can have a batch folder.
     """
     experiment, root = read_experiment(name), Path(out or Path("runs", Path(name).stem))
+    if strangers := [task for task in tasks if task not in experiment.tasks]:
+        raise RewardsmithError(unknown("task of this experiment", strangers[0], experiment.tasks))
     budget = {key: value for key, value in (("seeds", seeds), ("steps", steps)) if value is not None}
-    overrides = dict(settings or {}) | budget
+    reproduction = _Reproduction(experiment, root, dict(settings or {}) | budget, llm, quiet)
     if len(experiment.tasks) == 1:
-        return _run(experiment, experiment.tasks[0], overrides, root, root, quiet)
+        return reproduction.run(experiment.tasks[0], root)
     with claim(root, {"command": "reproduce", "tasks": experiment.tasks}):
-        folders = [root / arms.slug(task) for task in experiment.tasks]
-        runs = [
-            (_run(experiment, task, overrides, folder, root, quiet), folder)
-            for task, folder in zip(experiment.tasks, folders, strict=True)
-        ]
+        folders = {task: root / arms.slug(task) for task in tasks or experiment.tasks}
+        runs = [(reproduction.run(task, folder), folder) for task, folder in folders.items()]
         summaries = [summary for summary, _ in runs]
+        tables = [table for threshold in experiment.thresholds for table in comparison_tables(summaries, threshold)]
         overall = Summary(
             command="reproduce",
             task=f"{len(runs)} tasks",
             score=summaries[0].score,
             verdict=experiment.title,
             arms=[],
-            tables=[table for threshold in experiment.thresholds for table in comparison_tables(summaries, threshold)],
+            tables=tables + (reference_tables(summaries, experiment.reference) if experiment.reference else []),
         )
         return publish(overall, root, runs)
 
 
-def _run(experiment: Experiment, task: str, overrides: dict[str, Any], out: Path, root: Path, quiet: bool) -> Summary:
-    shared = experiment.settings | experiment.task_settings.get(task, {})
-    setup = configure(task, shared | overrides)
-    plans: dict[str, arms.Plan] = {}
-    with claim(out, {"command": "reproduce", **setup.record()}) as folder:
-        for arm in experiment.arms:
-            if arm.init is not None and arm.init not in plans:
-                raise RewardsmithError(unknown("earlier arm", arm.init, plans))
-            init = tuple(plans[arm.init].job(setup, folder / "arms", seed).folder for seed in setup.seeds if arm.init)
-            own = configure(task, shared | arm.settings | overrides) if arm.settings else setup
-            reward = arm.reward if isinstance(arm.reward, str) else _extract(arm.name, arm.reward, root, quiet)
-            plans[arm.name] = replace(plan(reward, own, init), name=arm.name)
-        with Runner(setup.resources, arms.console(quiet)) as runner:
-            for parent in dict.fromkeys(arm.init for arm in experiment.arms if arm.init):
-                arms.train_arms([plans[parent]], setup, runner, folder)
-            trained, records = arms.train_arms([*plans.values()], setup, runner, folder)
-        summary = arms.summarize("reproduce", setup, trained, records)
-        summary.goal = experiment.title
-        summary.levels = [level for config in experiment.levels for level in _levels(config, setup)]
-        summary.tables = [efficiency_table(summary, threshold) for threshold in experiment.thresholds]
-        if experiment.costs:
-            summary.tables.append(cost_table(summary, {name: _figures(one.source) for name, one in plans.items()}))
-        return publish(summary, folder)
+@dataclass(frozen=True)
+class _Reproduction:
+    """Data and rewards that it makes on the way are kept in `root`."""
+
+    experiment: Experiment
+    root: Path
+    overrides: dict[str, Any]
+    llm: str
+    quiet: bool
+
+    def run(self, task: str, out: Path) -> Summary:
+        experiment = self.experiment
+        setup = configure(task, self._settings(task))
+        plans: dict[str, arms.Plan] = {}
+        with claim(out, {"command": "reproduce", **setup.record()}) as folder:
+            for arm in experiment.arms:
+                if arm.init is not None and arm.init not in plans:
+                    raise RewardsmithError(unknown("earlier arm", arm.init, plans))
+                init = tuple(
+                    plans[arm.init].job(setup, folder / "arms", seed).folder for seed in setup.seeds if arm.init
+                )
+                own = configure(task, self._settings(task, arm.settings)) if arm.settings else setup
+                plans[arm.name] = replace(plan(self._reward(arm, task, out), own, init), name=arm.name)
+            with Runner(setup.resources, arms.console(self.quiet)) as runner:
+                for parent in dict.fromkeys(arm.init for arm in experiment.arms if arm.init):
+                    arms.train_arms([plans[parent]], setup, runner, folder)
+                trained, records = arms.train_arms([*plans.values()], setup, runner, folder)
+            summary = arms.summarize("reproduce", setup, trained, records)
+            summary.goal = experiment.title
+            summary.levels = [level for config in experiment.levels for level in _levels(config, setup)]
+            summary.tables = [efficiency_table(summary, threshold) for threshold in experiment.thresholds]
+            if experiment.reference:
+                summary.tables += reference_tables([summary], experiment.reference)
+            if experiment.costs:
+                summary.tables.append(cost_table(summary, {name: _figures(one.source) for name, one in plans.items()}))
+            return publish(summary, folder)
+
+    def _settings(self, task: str, own: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        return self.experiment.settings | self.experiment.task_settings.get(task, {}) | dict(own or {}) | self.overrides
+
+    def _reward(self, arm: ArmConfig, task: str, out: Path) -> str | Path:
+        if not (config := arm.design):
+            return arm.reward if isinstance(arm.reward, str) else _extract(arm.name, arm.reward, self.root, self.quiet)
+        data, folder = None, out / "searches" / arms.slug(arm.name)
+        if config.labels:
+            data = out / f"labels-{config.labels}"
+            shown = {name: value for name, value in self._settings(task).items() if name != "steps"}
+            collect(task, UNTRAINED, out=data, episodes=LABELLED_EPISODES, settings=shown, quiet=self.quiet)
+            label(data, teacher=SIMULATED, pairs=config.labels, task=task, quiet=self.quiet)
+        llm = (config.llm or self.llm).replace("{task}", arms.slug(task))
+        settings = self._settings(task, arm.settings | config.settings)
+        brief = read_brief(
+            task, self.experiment.goals[task], llm=llm, form="program", settings=settings, preferences=data
+        )
+        carry_out(brief, folder, Caps(), self.quiet, confirm=False)
+        return folder / "reward.py"
 
 
 def _extract(name: str, config: ExtractConfig, root: Path, quiet: bool) -> Path:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rewardsmith.cli import check, collect, design, extract, report, reproduce, tasks, train
+from rewardsmith.cli import check, collect, design, export, extract, label, report, reproduce, tasks, train
 from rewardsmith.cli.output import show
 from rewardsmith.core.errors import RewardsmithError
 
@@ -22,6 +22,8 @@ for command in (
     train.train,
     collect.collect,
     extract.extract,
+    label.label,
+    export.export,
     report.report,
     reproduce.reproduce,
 ):

@@ -34,6 +34,11 @@ Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Recorded episode
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting of task or learner.")]
 Llm = Annotated[str, typer.Option(help="local, local:MODEL, openai:MODEL, anthropic:MODEL or batch:DIR.")]
 MaxCalls = Annotated[int | None, typer.Option(min=0, metavar="N", help="A cap on LLM calls, over all resumes.")]
+Algo = Annotated[str | None, typer.Option(metavar="ppo|sac", help="The learner. By default, PPO.")]
+MaxCost = Annotated[
+    float | None, typer.Option(metavar="USD", help="A cap on spending, over all resumes. Needs --price.")
+]
+Price = Annotated[str | None, typer.Option(metavar="IN,OUT", help="USD for a million input and output tokens.")]
 MaxTokens = Annotated[int | None, typer.Option(min=0, metavar="N", help="A cap on LLM tokens, over all resumes.")]
 
 

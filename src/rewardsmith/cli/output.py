@@ -34,5 +34,8 @@ def show_run(summary: "Summary", out: Path) -> None:
     show(summary.verdict)
     if summary.command == "design" and (designed := summary.arms[-1]).reward:
         winner = next(candidate for candidate in summary.candidates if candidate.fate == "winner")
+        for table in summary.tables:
+            if table.rows:
+                show_table(table)
         show(f"\n{winner.reward.text.strip()}\n\nTo use it: {designed.usage}")
     show(f"Report: {out / 'report.html'}")

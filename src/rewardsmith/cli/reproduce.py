@@ -13,6 +13,10 @@ from rewardsmith.cli.output import show, show_listing, show_table
 def reproduce(
     name: Annotated[str | None, typer.Argument(help="An experiment, or a config file. Without it, list them.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder; by default runs/NAME.")] = None,
+    tasks: Annotated[
+        list[str] | None, typer.Option("--task", metavar="TASK", help="Run only this one of its tasks.")
+    ] = None,
+    llm: options.Llm = "local",
     seeds: options.Seeds = None,
     steps: options.Steps = None,
     pairs: options.Set = None,
@@ -22,6 +26,9 @@ def reproduce(
         show_listing(rs.list_experiments())
         return
     out = out or Path("runs", Path(name).stem)
-    for table in rs.reproduce(name, out=out, seeds=seeds, steps=steps, settings=options.settings(pairs)).tables:
+    settings = options.settings(pairs)
+    for table in rs.reproduce(
+        name, out=out, tasks=tasks or (), llm=llm, seeds=seeds, steps=steps, settings=settings
+    ).tables:
         show_table(table)
     show(f"\nReport: {out / 'report.html'}")

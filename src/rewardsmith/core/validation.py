@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from rewardsmith.core.errors import RewardsmithError, unknown
 
@@ -12,6 +12,15 @@ class Strict(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+
+def _listed(value: Any) -> Any:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    return [value] if isinstance(value, int | float) else value
+
+
+OneOrMany = BeforeValidator(_listed)
+"""Lets a field that is a tuple be given as one value, or as words with commas between them."""
 
 Model = TypeVar("Model", bound=BaseModel)
 

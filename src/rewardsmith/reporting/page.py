@@ -12,10 +12,14 @@ from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.reporting import charts
 from rewardsmith.reporting.animation import read_animation
 from rewardsmith.reporting.statistics import describe, number
-from rewardsmith.reporting.summary import DESIGNED, UNSHAPED, Cost, Summary, Table, run_folder
+from rewardsmith.reporting.summary import DESIGNED, PREVIOUS, UNSHAPED, Cost, Summary, Table, run_folder
 from rewardsmith.reporting.verdict import outcome, verdict
 
-_STAGES = {UNSHAPED: "Before: the unshaped task", DESIGNED: "After: the designed reward"}
+_STAGES = {
+    UNSHAPED: "Before: the unshaped task",
+    PREVIOUS: "The previous reward",
+    DESIGNED: "After: the designed reward",
+}
 
 
 def render(runs: Sequence[tuple[Summary, Path]]) -> str:
@@ -80,6 +84,8 @@ def _cost(cost: Cost) -> dict[str, str]:
     }
     entries = {"Model": cost.llm} if cost.llm else {}
     entries |= {name: f"{count:,}" for name, count in counts.items() if count}
+    if cost.usd is not None:
+        entries["Spent"] = f"${cost.usd:,.4f}"
     if seconds := cost.training_seconds:
         unit, length = ("h", 3600) if seconds >= 7200 else ("min", 60) if seconds >= 120 else ("s", 1)
         entries["Training time, summed over runs"] = f"{seconds / length:,.1f} {unit}"

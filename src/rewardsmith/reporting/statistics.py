@@ -1,6 +1,7 @@
 """Means over seeds with their 95% intervals, and how they are written."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -69,6 +70,22 @@ def difference(a: ArrayLike, b: ArrayLike) -> Interval:
     # Welch-Satterthwaite, on shares of the variance so that tiny variances do not underflow when squared.
     freedom = 1 / ((variance_a / variance) ** 2 / (count_a - 1) + (variance_b / variance) ** 2 / (count_b - 1))
     return _around(gap, float(stdtrit(freedom, _QUANTILE)) * math.sqrt(variance))
+
+
+def p_value(a: ArrayLike, b: ArrayLike) -> float:
+    """Welch's two-sided t-test. It is NaN if either side has one value, or if all values are equal."""
+    from scipy.stats import ttest_ind  # slow to import
+
+    with warnings.catch_warnings(action="ignore"):
+        return float(ttest_ind(a, b, equal_var=False).pvalue)
+
+
+def rank_correlation(a: ArrayLike, b: ArrayLike) -> float:
+    """Spearman's. It is NaN if either side is constant."""
+    from scipy.stats import spearmanr
+
+    with warnings.catch_warnings(action="ignore"):
+        return float(spearmanr(a, b).statistic)
 
 
 def describe(values: ArrayLike) -> str:

@@ -12,6 +12,7 @@ from rewardsmith.core.files import FORMAT, check_format, read_bytes
 
 UNSHAPED = "none"
 DESIGNED = "designed"
+PREVIOUS = "previous"
 
 Measurement = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
 """JSON has no NaN, so a diverged run is written with nulls. Its summary must still load."""
@@ -77,13 +78,13 @@ class Candidate(BaseModel):
     """One proposal of a search, and what became of it."""
 
     name: str
-    round: int  # from 1
+    round: int  # from 1; 0 is the reward that the search started from
     reward: RewardText
-    fate: Literal["winner", "outraced", "rejected", "duplicate", "failed"]
+    fate: Literal["winner", "outraced", "screened", "rejected", "duplicate", "failed"]
     detail: str = ""  # why it met that fate
     findings: list[str] = []  # the audit's
     curve: Curve | None = None  # as far as it was raced
-    standing: float | None = None  # the mean score over the end of `curve`
+    standing: float | None = None  # the mean score over the end of `curve`, or its proxy score
 
 
 class Cost(BaseModel):
@@ -93,6 +94,7 @@ class Cost(BaseModel):
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    usd: float | None = None
     environment_steps: int = 0
     training_seconds: float = 0.0  # summed over the training runs, which go side by side
 
@@ -128,6 +130,9 @@ class Summary(BaseModel):
     task: str
     score: str  # what the score measures, in words; higher is better
     goal: str | None = None
+    feedback: str = ""
+    changes: str = ""  # from the previous reward to the designed one, as a unified diff
+    chosen_by: Literal["score", "proxy"] = "score"
     verdict: str = ""
     warnings: list[str] = []  # what must be read before the scores, such as a goal that opposes the score
     arms: list[Arm]

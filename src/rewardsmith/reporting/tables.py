@@ -7,10 +7,11 @@ import numpy as np
 
 from rewardsmith.core.errors import RewardsmithError, unknown
 from rewardsmith.core.validation import Strict
-from rewardsmith.reporting.statistics import describe, interval, number, steps_to_reach
+from rewardsmith.reporting.statistics import describe, interval, number, p_value, steps_to_reach
 from rewardsmith.reporting.summary import Arm, Summary, Table
 
 RESAMPLES = 2000
+NEARLY, HELD = 0.95, 3
 
 
 class Threshold(Strict):
@@ -81,6 +82,37 @@ def comparison_tables(summaries: Sequence[Summary], threshold: Threshold) -> lis
         Table(title=title, columns=["Arm", *tasks, "Speed-up, geometric mean"], rows=steps),
         Table(title="Final score, with 95% intervals", columns=["Arm", *tasks], rows=finals),
     ]
+
+
+def reference_tables(summaries: Sequence[Summary], reference: str) -> list[Table]:
+    """Each arm's final score and speed on each task, with Welch's t-test against the arm `reference`."""
+    finals, speeds = [], []
+    for summary in summaries:
+        other = next(arm for arm in summary.arms if arm.name == reference)
+        level = float(np.mean(other.final) - (1 - NEARLY) * abs(np.mean(other.final)))
+        finals.append([summary.task, *(_tested(arm.final, other.final, arm is other, 2) for arm in summary.arms)])
+        steps = [_steps_to_hold(arm, level) / 1000 for arm in (other, *summary.arms)]
+        cells = [_tested(own, steps[0], arm is other, 0) for arm, own in zip(summary.arms, steps[1:], strict=True)]
+        speeds.append([summary.task, *cells])
+    columns, tested = ["Task", *(arm.name for arm in summaries[0].arms)], f"95% intervals and p against {reference}"
+    speed = f"Thousands of steps to {NEARLY:.0%} of the final score of {reference}, or else the whole run"
+    return [
+        Table(title=f"Final score, with {tested}", columns=columns, rows=finals),
+        Table(title=f"{speed}, with {tested}", columns=columns, rows=speeds),
+    ]
+
+
+def _steps_to_hold(arm: Arm, level: float) -> np.ndarray:
+    """For each seed, when the mean of `HELD` points in a row first reached `level`. One point is too noisy."""
+    held = min(HELD, len(arm.curve.steps))
+    means = np.lib.stride_tricks.sliding_window_view(arm.curve.score, held, axis=1).mean(2)
+    found = [steps_to_reach(arm.curve.steps[held - 1 :], row, level) for row in means]
+    return np.array([arm.curve.steps[-1] if steps is None else steps for steps in found])
+
+
+def _tested(values: Any, reference: Any, is_reference: bool, digits: int) -> str:
+    p = np.nan if is_reference else p_value(values, reference)
+    return _spread(values, digits) + ("" if np.isnan(p) else " (p < 0.001)" if p < 0.001 else f" (p = {p:.2g})")
 
 
 def cost_table(summary: Summary, making: Mapping[str, Mapping[str, int]]) -> Table:

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rewardsmith.reporting.statistics import describe, difference, interval
-from rewardsmith.reporting.summary import DESIGNED, UNSHAPED, Arm, Summary
+from rewardsmith.reporting.statistics import describe, difference, interval, number
+from rewardsmith.reporting.summary import DESIGNED, PREVIOUS, UNSHAPED, Arm, Summary
 
 Outcome = Literal["better", "worse", "unclear", "neutral"]
 
@@ -39,7 +39,10 @@ def outcome(summary: Summary) -> Outcome:
 
 def _findings(summary: Summary) -> list[_Finding]:
     """Each arm against the unshaped task or, without that, the best arm against the next."""
-    if unshaped := summary.arm(UNSHAPED):
+    unshaped, previous, designed = map(summary.arm, (UNSHAPED, PREVIOUS, DESIGNED))
+    if summary.command == "design" and unshaped and previous and designed:
+        return [_compare(summary, designed, unshaped), *_revision(designed, previous)]
+    if unshaped:
         return [_compare(summary, arm, unshaped) for arm in summary.arms if arm.name != UNSHAPED]
     if len(summary.arms) < 2:
         return []
@@ -67,6 +70,19 @@ def _compare(summary: Summary, arm: Arm, reference: Arm) -> _Finding:
     return _Finding("unclear", "\n".join([_sentence(text), *_sooner(summary, arm, reference)]))
 
 
+def _revision(designed: Arm, previous: Arm) -> list[_Finding]:
+    """A revision need not raise the score, so only a clear loss is bad news."""
+    measured = {"score": (designed.final, previous.final)}
+    if "prefer" in designed.final_metrics:
+        measured["preferred measure"] = (designed.final_metrics["prefer"], previous.final_metrics["prefer"])
+    findings = []
+    for name, (new, old) in measured.items():
+        gap = difference(new, old)
+        text = f"The revision changes the {name} from {number(interval(old).mean)} to {number(interval(new).mean)}, by {gap}."
+        findings.append(_Finding("worse" if gap.sign < 0 else "neutral", text))
+    return findings
+
+
 def _sooner(summary: Summary, first: Arm, second: Arm) -> list[str]:
     """A sentence if one of two arms that end level is clearly ahead on the way there."""
     if not first.curve.steps or first.curve.steps != second.curve.steps:
@@ -87,7 +103,7 @@ def _score(summary: Summary, arm: Arm) -> str:
 def _name(summary: Summary, arm: Arm) -> str:
     if arm.name == UNSHAPED:
         return "the unshaped task"
-    return "the designed reward" if summary.command == "design" and arm.name == DESIGNED else f'"{arm.name}"'
+    return f"the {arm.name} reward" if summary.command == "design" else f'"{arm.name}"'
 
 
 def _sentence(text: str) -> str:

@@ -22,7 +22,7 @@ class Item(NamedTuple):
     of_state: bool = True
 
 
-def briefing(sample: Sample, *, signals: bool = True) -> str:
+def briefing(sample: Sample, *, signals: bool = True, scored: bool = True) -> str:
     """The task, its spaces and its events, with the values seen. `signals` adds what only a program can use."""
     task, transitions = sample.task, sample.transitions
     named = {
@@ -43,6 +43,7 @@ def briefing(sample: Sample, *, signals: bool = True) -> str:
         "briefing",
         task=task,
         detailed=signals,
+        scored=scored,
         observation_space=leaves(task.observation_space),
         observation=[Item(name, "", _seen(part)) for name, part in observation_parts(transitions.after.obs)],
         info=info,

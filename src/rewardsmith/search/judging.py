@@ -6,11 +6,12 @@ The model says which way each event should go, and how sure it is. Sizes come fr
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from rewardsmith.core.errors import RewardError, RewardsmithError
-from rewardsmith.llm import LLM, Choice
+from rewardsmith.llm import LLM, Choice, Request
 from rewardsmith.rewards.patch import SECTIONS, Patch
 from rewardsmith.search.candidates import Candidate, Feedback
 from rewardsmith.search.prompts import render
@@ -46,14 +47,14 @@ class Judge:
     goal: str
     seed: int
 
+    def opening(self, count: int) -> list[Request]:
+        return self.llm.judging_requests(*self._questions("judge_event", self._about())) if self.llm else []
+
     def propose(self, count: int, feedback: Feedback | None) -> list[Candidate]:
         rng = np.random.default_rng([self.seed, feedback.round if feedback else 1])
-        events = self.sample.task.vocabulary.events
-        about = {
-            name: {"description": _line(events[name].description), "boolean": self._boolean(name)} for name in events
-        }
+        about = self._about()
         directions = self._ask("judge_event", about, rng)
-        picks: dict[str, int] = dict.fromkeys(events, 0)
+        picks: dict[str, int] = dict.fromkeys(about, 0)
         if feedback is None:
             return [self._first(directions(), picks, rng) for _ in range(count)]
         best = feedback.ranked[0].reward
@@ -62,19 +63,29 @@ class Judge:
         changes = self._ask("judge_weight", about, rng, weights=best.weights, results=feedback.results)
         return [self._revised(feedback.ranked[0].name, best, changes(), directions(), picks, rng) for _ in range(count)]
 
+    def _about(self) -> dict[str, dict]:
+        events = self.sample.task.vocabulary.events
+        return {
+            name: {"description": _line(events[name].description), "boolean": self._boolean(name)} for name in events
+        }
+
     def _ask(
-        self, template: str, about: dict[str, dict], rng: np.random.Generator, results: str = "", **context: object
+        self, template: str, about: dict[str, dict], rng: np.random.Generator, **context: Any
     ) -> Callable[[], Odds]:
         if self.llm is None:
             return lambda: dict(zip(about, rng.choice([-SURE, SURE], len(about)).tolist(), strict=True))
+        answers = np.reshape(self.llm.judge(*self._questions(template, about, **context)), (len(about), -1))
+        odds = dict(zip(about, answers.mean(1).tolist(), strict=True))
+        return lambda: odds
+
+    def _questions(
+        self, template: str, about: dict[str, dict], results: str = "", **context: Any
+    ) -> tuple[str, list[Choice]]:
         lines = [line for values in about.values() for line in render(template, **values).split("\n")]
         if len(lines) % 3:
             raise RewardsmithError(f"the template {template}.jinja must have three lines for each question")
         choices = [Choice(*lines[start : start + 3]) for start in range(0, len(lines), 3)]
-        opening = render("judge_context", task=self.sample.task, goal=self.goal, results=results, **context)
-        answers = np.reshape(self.llm.judge(opening, choices), (len(about), -1))
-        odds = dict(zip(about, answers.mean(1).tolist(), strict=True))
-        return lambda: odds
+        return render("judge_context", task=self.sample.task, goal=self.goal, results=results, **context), choices
 
     def _first(self, directions: Odds, picks: dict[str, int], rng: np.random.Generator) -> Candidate:
         """A few events."""

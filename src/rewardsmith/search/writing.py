@@ -1,6 +1,6 @@
 """Rewards that a model writes out in full, with a bounded number of repairs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,35 +15,32 @@ from rewardsmith.search.sample import Sample
 
 OTHERS_SHOWN = 2
 # A reasoning model's thinking counts toward its limit. A small model that runs on has lost its way.
-MAX_TOKENS, SMALL_MAX_TOKENS = 8192, 512
+MAX_TOKENS, SMALL_MAX_TOKENS = 8192, 768
 
 
 @dataclass(frozen=True)
 class Writer:
-    """A `Proposer` that samples whole replies to `prompt`."""
+    """A `Proposer` that samples whole replies, going through the `prompts` and then the `temperatures` in turn."""
 
     llm: LLM
     sample: Sample
-    prompt: str
+    prompts: Sequence[str]
     read: Callable[[Candidate], None]  # fills a candidate in from its reply
     repairs: int
     schema: dict[str, Any] | None = None
+    temperatures: Sequence[float | None] = (None,)
+
+    def opening(self, count: int) -> list[Request]:
+        return self._requests(self._conversations(count, None))
 
     def propose(self, count: int, feedback: Feedback | None) -> list[Candidate]:
-        opening: tuple[Message, ...] = (Message("user", self.prompt),)
-        if feedback:
-            best, *others = feedback.ranked
-            revise = render("revise", results=feedback.results, others=others[:OTHERS_SHOWN], round=feedback.round)
-            opening += (Message("assistant", best.reply), Message("user", revise))
-        return self.converse(dict.fromkeys(range(count), opening))
+        return self.converse(self._conversations(count, feedback))
 
     def converse(self, conversations: dict[int, tuple[Message, ...]]) -> list[Candidate]:
         """Every attempt in the conversations, which are keyed by sample number. Each ends with its first good reply."""
-        limit = SMALL_MAX_TOKENS if self.llm.small else MAX_TOKENS
         candidates: list[Candidate] = []
         for _ in range(1 + self.repairs):
-            requests = [Request(talk, self.schema, limit, sample=index) for index, talk in conversations.items()]
-            answered = self._write(requests, fallback=any(candidate.fate is None for candidate in candidates))
+            answered = self._write(self._requests(conversations), fallback=any(one.fate is None for one in candidates))
             conversations = {}
             for request, reply in answered:
                 candidates.append(candidate := self._candidate(reply))
@@ -52,6 +49,29 @@ class Writer:
                     repair = Message("user", render("repair", problem=candidate.detail))
                     conversations[request.sample] = (*request.messages, said, repair)
         return candidates
+
+    def _conversations(self, count: int, feedback: Feedback | None) -> dict[int, tuple[Message, ...]]:
+        following: tuple[Message, ...] = ()
+        if feedback:
+            best, *others = feedback.ranked
+            prefer = self.sample.task.measures.get("prefer")
+            revise = render(
+                "revise",
+                results=feedback.results,
+                others=others[:OTHERS_SHOWN],
+                round=feedback.round,
+                wish=feedback.wish,
+                prefer=prefer and prefer.quantity.description,
+            )
+            following = (Message("assistant", best.reply), Message("user", revise))
+        return {index: (Message("user", self.prompts[index % len(self.prompts)]), *following) for index in range(count)}
+
+    def _requests(self, conversations: dict[int, tuple[Message, ...]]) -> list[Request]:
+        limit, temperatures = SMALL_MAX_TOKENS if self.llm.small else MAX_TOKENS, self.temperatures
+        return [
+            Request(talk, self.schema, limit, temperatures[index // len(self.prompts) % len(temperatures)], index)
+            for index, talk in conversations.items()
+        ]
 
     def _write(self, requests: list[Request], fallback: bool) -> list[tuple[Request, Reply]]:
         """The replies. At the cap, those that were paid for, unless that leaves the search with nothing."""

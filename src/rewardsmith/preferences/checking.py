@@ -1,0 +1,109 @@
+"""Keeping the proxy right about trained policies: it is tested on their episodes, and taught more where it fails."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rewardsmith.core.errors import RewardsmithError
+from rewardsmith.data.preferences import Pair
+from rewardsmith.data.trajectories import Dataset, Episode, has_dataset, read_dataset, write_dataset
+from rewardsmith.preferences.clips import Clip, Clips
+from rewardsmith.preferences.pairing import least_sure, random_pairs
+from rewardsmith.preferences.pool import Pool
+from rewardsmith.preferences.proxy import Labels, fit_proxy, member_scores, proxy_scores
+from rewardsmith.preferences.teachers import Teacher
+from rewardsmith.rewards.models import RECORD, Model, read_model
+
+EPISODES = 16
+"""Of each policy."""
+PROBED = 0.25
+"""The share of a check's labels that test the proxy. The rest are asked for only if it fails."""
+TRUSTED = 0.85
+"""A teacher who errs one time in ten agrees with a perfect proxy on 0.9 of the pairs."""
+
+
+class LabelsPending(RewardsmithError):
+    """Pairs wait for a person."""
+
+    exit_code = 3
+
+
+class Lesson(NamedTuple):
+    """Clips, and the labels of some pairs of them."""
+
+    clips: Clips
+    pairs: list[Pair]
+
+
+class Check(NamedTuple):
+    """What one test of the proxy showed."""
+
+    name: str
+    tested: int  # labels that prefer one side
+    accuracy: float  # on those, before the proxy had seen any of these episodes
+    labels: int
+
+
+class Checker:
+    """Each check is a data set in `folder`, with its labels and the proxy that came of it, so a rerun repeats none."""
+
+    def __init__(
+        self, first: Lesson, folder: Path, teacher: Teacher | None, labels: int, facts: dict[str, str]
+    ) -> None:
+        """Without a `teacher`, a person is asked. A check takes at most `labels`, and its page is told the `facts`."""
+        self.lessons, self.folder, self.teacher, self.labels, self.facts = [first], folder, teacher, labels, facts
+        self.task = first.clips.task
+        self.checks: list[Check] = []
+        self.proxy = self.first = self._fitted(folder / "start")
+
+    def check(self, name: str, key: str, record: Callable[[], Sequence[Episode]]) -> list[Clips]:
+        """The clips of some policies, of which `record` gives `EPISODES` each. `key` names their folder."""
+        task, folder = self.task, self.folder / key
+        if not has_dataset(folder):
+            dataset = Dataset(task.spec, list(record()))
+            write_dataset(folder, dataset, task.observation_space, task.action_space, name)
+        pool = Pool(folder, read_dataset(folder), task)
+        if self.labels:
+            self._teach(pool, name)
+        self.lessons.append(Lesson(pool.clips, pool.store.labelled()))
+        if self.labels:
+            self.proxy = self._fitted(folder)
+        return [Clips(task, pool.clips.clips[start : start + EPISODES]) for start in range(0, len(pool), EPISODES)]
+
+    def _teach(self, pool: Pool, name: str) -> None:
+        groups, store = np.arange(len(pool)) // (EPISODES if len(pool) > EPISODES else 1), pool.store
+        probe = random_pairs(groups, [], max(1, round(PROBED * self.labels)))
+        if not store.pairs():
+            store.note(self.facts | {"queued_only": "1"})
+            store.queue(probe)
+        self._ask(pool, f"The proxy has not been tested on the policies of {name}")
+        tested = Labels.of(store.pairs()[: len(probe)])
+        accuracy = tested.accuracy(tested.margins(proxy_scores(self.proxy, pool.clips)))
+        if accuracy < TRUSTED and len(asked := store.pairs()) == len(probe):
+            store.queue(least_sure(member_scores(self.proxy, pool.clips), groups, asked, self.labels - len(probe)))
+        self._ask(pool, f"The proxy agrees with {accuracy:.0%} of your labels on the policies of {name}")
+        self.checks.append(Check(name, np.count_nonzero(tested.signs), accuracy, len(store.labelled())))
+
+    def _ask(self, pool: Pool, reason: str) -> None:
+        if self.teacher:
+            pool.ask(self.teacher)
+        elif waiting := pool.store.waiting():
+            raise LabelsPending(
+                f"{reason}. Label {len(waiting)} pairs with `rewardsmith label {pool.folder}`, then run this command "
+                "again. To search with the labels that you have, add --set check_labels=0"
+            )
+
+    def _fitted(self, folder: Path) -> Model:
+        """The proxy for all labels so far."""
+        if not (folder / "proxy" / RECORD).exists():
+            clips: list[Clip] = []
+            parts = []
+            for lesson in self.lessons:
+                parts.append(Labels.of(lesson.pairs, len(clips)))
+                clips += lesson.clips.clips
+            fit_proxy(Clips(self.task, clips), Labels(*map(np.concatenate, zip(*parts, strict=True)))).write(
+                folder / "proxy"
+            )
+        return read_model(folder / "proxy")
