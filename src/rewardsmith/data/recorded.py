@@ -11,7 +11,7 @@ from gymnasium import spaces
 
 from rewardsmith.core.errors import RewardsmithError, require
 from rewardsmith.core.files import read_bytes
-from rewardsmith.core.spaces import leaves, narrow, numeric_entries
+from rewardsmith.core.spaces import leaves, narrow, numeric_entries, stack
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Entry, Transition, Tree
 from rewardsmith.data.trajectories import STORAGE, Episode, read_dataset
@@ -84,7 +84,9 @@ def _arrays(layout: Tree, stored: Tree, rows: int) -> Tree:
         return {key: _arrays(part, stored[key], rows) for key, part in layout.items()}
     if isinstance(layout, tuple):
         return tuple(_arrays(part, stored[index], rows) for index, part in enumerate(layout))
-    return np.asarray(stored, narrow(layout.dtype)).reshape(rows, *layout.shape)
+    if len(stored) != rows:
+        raise ValueError("an episode's arrays differ in length")
+    return stack(layout, stored)
 
 
 def _same_info(episodes: list[Episode]) -> list[Episode]:

@@ -1,6 +1,7 @@
 """What runs on a cluster's node. As in `workers`, JAX is not imported at the top."""
 
 import os
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,9 @@ def visit(parcel: bytes, files: dict[str, bytes]) -> tuple[Any, dict[str, bytes]
 
     Gives its result and the files in the job's folder. An error is returned, since Ray would add a traceback to it.
     """
+    # Ray puts the driver's folder first. A node may have older code at that path, which must not hide what was sent.
+    sent = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    sys.path.sort(key=lambda entry: entry not in sent)
     os.environ.update(workers.compilation_cache())
     workers.configure_jax()
     try:
