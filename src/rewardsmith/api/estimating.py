@@ -20,7 +20,7 @@ TIMED_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Estimate:
-    """Calls, tokens and USD are for replies of full length that need no repair. Later rounds are priced as the first."""
+    """The model's share is for replies of full length that need no repair. Later rounds are priced as the first."""
 
     prompt: str
     calls: int

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,9 @@ from rewardsmith.core.errors import RewardsmithError, unknown
 from rewardsmith.core.files import read_bytes
 from rewardsmith.data.preferences import SIMULATED
 from rewardsmith.llm import Caps
-from rewardsmith.reporting.summary import Level, Summary
+from rewardsmith.reporting.summary import UNSHAPED, Level, Summary
 from rewardsmith.reporting.tables import comparison_tables, cost_table, efficiency_table, reference_tables
+from rewardsmith.search.loop import NoReward
 from rewardsmith.tasks import packaged
 from rewardsmith.training.jobs import trainer_for
 from rewardsmith.training.runner import Runner
@@ -62,7 +63,9 @@ def reproduce(
             command="reproduce",
             task=f"{len(runs)} tasks",
             score=summaries[0].score,
-            verdict=experiment.title,
+            verdict="\n".join(
+                [experiment.title, *(f"{one.task}: {text}." for one in summaries for text in one.warnings)]
+            ),
             arms=[],
             tables=tables + (reference_tables(summaries, experiment.reference) if experiment.reference else []),
         )
@@ -78,6 +81,7 @@ class _Reproduction:
     overrides: dict[str, Any]
     llm: str
     quiet: bool
+    empty_handed: list[tuple[str, str]] = field(default_factory=list)  # the tasks and arms whose search found nothing
 
     def run(self, task: str, out: Path) -> Summary:
         experiment = self.experiment
@@ -98,6 +102,11 @@ class _Reproduction:
                 trained, records = arms.train_arms([*plans.values()], setup, runner, folder)
             summary = arms.summarize("reproduce", setup, trained, records)
             summary.goal = experiment.title
+            summary.warnings += [
+                f'"{name}" found no reward that could be trained on, so it trained on the unshaped task'
+                for own, name in self.empty_handed
+                if own == task
+            ]
             summary.levels = [level for config in experiment.levels for level in _levels(config, setup)]
             summary.tables = [efficiency_table(summary, threshold) for threshold in experiment.thresholds]
             if experiment.reference:
@@ -123,7 +132,12 @@ class _Reproduction:
         brief = read_brief(
             task, self.experiment.goals[task], llm=llm, form="program", settings=settings, preferences=data
         )
-        carry_out(brief, folder, Caps(), self.quiet, confirm=False)
+        try:
+            carry_out(brief, folder, Caps(), self.quiet, confirm=False)
+        except NoReward:
+            # That is a result, and a usual one for a small model at a high temperature.
+            self.empty_handed.append((task, arm.name))
+            return UNSHAPED
         return folder / "reward.py"
 
 

@@ -66,7 +66,5 @@ def _show_estimate(estimate: "Estimate") -> None:
     cost = "add --price IN,OUT for the cost" if estimate.usd is None else f"${estimate.usd:,.2f}"
     time = "" if estimate.minutes is None else f", about {estimate.minutes:,.1f} minutes here, compiling aside"
     show(f"{estimate.prompt}\n\n{'-' * 40}")
-    show(
-        f"Model: {estimate.calls:,} calls and {estimate.tokens:,} tokens, with replies of full length and no repairs; {cost}."
-    )
+    show(f"Model: {estimate.calls:,} calls and {estimate.tokens:,} tokens, for full-length replies; {cost}.")
     show(f"Training: {estimate.runs:,.1f} runs, {estimate.steps:,} steps{time}.")

@@ -78,7 +78,8 @@ def _revision(designed: Arm, previous: Arm) -> list[_Finding]:
     findings = []
     for name, (new, old) in measured.items():
         gap = difference(new, old)
-        text = f"The revision changes the {name} from {number(interval(old).mean)} to {number(interval(new).mean)}, by {gap}."
+        before, after = (number(interval(values).mean) for values in (old, new))
+        text = f"The revision changes the {name} from {before} to {after}, by {gap}."
         findings.append(_Finding("worse" if gap.sign < 0 else "neutral", text))
     return findings
 

@@ -16,6 +16,10 @@ REASONS_SHOWN = 8
 Result = TypeVar("Result")
 
 
+class NoReward(RewardError):
+    """Every candidate of a search was rejected, or failed in training."""
+
+
 @dataclass
 class Search:
     """Everything in it follows from stored replies and checkpoints, so running it again repeats no work."""
@@ -61,7 +65,7 @@ class Search:
             self.finalists = referee.rank(self.finalists, early=False)
             if not any(one.round for one in self.finalists):
                 reasons = [*dict.fromkeys(f"- {one.detail}" for one in self.candidates if one.round)][:REASONS_SHOWN]
-                raise RewardError("\n".join(["none of the model's rewards could be trained on:", *reasons]))
+                raise NoReward("\n".join(["none of the model's rewards could be trained on:", *reasons]))
         self.warnings[:0] = referee.warnings(self.candidates)
 
     def confirm(self, attempt: Callable[[Candidate], Result]) -> Result:

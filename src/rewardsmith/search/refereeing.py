@@ -77,7 +77,7 @@ class ScoreReferee:
 
 
 def ranked(candidates: list[Candidate], early: bool) -> list[Candidate]:
-    """Best first, by the task's score. In `early` ranking, `progress` and `prefer` count equally. Ties go to the quicker."""
+    """Best first, by the score. In `early` ranking, `progress` and `prefer` count equally. Ties go to the quicker."""
     if not candidates:
         return []
     measures = [name for name in ("score", "progress", "prefer") if name in candidates[0].records[0].measures]
