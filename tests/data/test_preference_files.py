@@ -37,6 +37,7 @@ def test_files_as_people_save_them_give_the_same_labels(file, text):
     [
         (CLEAN + "4,6,left", "line 4: expected a clip's number, from 0 to 5, not '6'"),
         (CLEAN + "-1,2,left", "line 4: expected"),
+        (CLEAN + "#N/A,2,left", "line 4: expected"),
         (CLEAN + "1.000,2,left", "line 4: expected"),
         (CLEAN + "4,4,left", "line 4: clip 4 is compared with itself"),
         (CLEAN + "\n4,5,lefy", "line 5: unknown choice 'lefy'; did you mean 'left'"),

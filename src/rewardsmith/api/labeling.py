@@ -125,7 +125,7 @@ def _assess(pool: Pool) -> Labelling:
     if (decided := np.count_nonzero(labels.signs)) < FEWEST_DECIDED:
         # A folder that `design` made adds to labels elsewhere, so it needs no proxy of its own.
         if not pool.store.facts().get("queued_only"):
-            warnings.append(f"{decided} labels prefer one side, and a proxy needs at least {FEWEST_DECIDED}")
+            warnings.append(f"A proxy needs {FEWEST_DECIDED} labels that prefer one side, and the data has {decided}")
         return Labelling({"labels": len(labels.signs)}, warnings)
     proxy = fit_proxy(pool.clips, labels)
     return Labelling(proxy.record.figures, warnings + length_warning(proxy))

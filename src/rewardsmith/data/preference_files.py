@@ -70,7 +70,8 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
         for row in reader:
             cells = [*map(_tidy, row), *[""] * len(header)]
             chosen = [cells[place] for place in places]
-            if any(chosen) and chosen != list(COLUMNS) and not cells[0].startswith("#"):
+            is_comment = cells[0].partition(" ")[0] == "#"  # a spreadsheet's #N/A is none
+            if any(chosen) and chosen != list(COLUMNS) and not is_comment:
                 yield line, chosen
             line = start + reader.line_num + 1
     except csv.Error as error:

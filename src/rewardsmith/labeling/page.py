@@ -16,6 +16,8 @@ from rewardsmith.labeling.desk import Desk
 BUTTONS = {"left": "←  Left", "tie": "↑  Tie", "unsure": "↓  Can't tell", "right": "Right  →"}
 SAVED = {"left": "left is better", "right": "right is better", "tie": "a tie", "unsure": "can't tell"}
 NOT_SAVED = "Not saved: that pair has a label from elsewhere, or belongs to another data set."
+DONE = "All done. Press Finish to end the command."
+NO_MORE = "These clips give no more pairs. Press Finish, and collect more episodes if you need more labels."
 SECONDS_PER_STEP, SHORTEST, LONGEST = 0.1, 1.5, 10.0
 PAUSE = 0.8  # seconds on the last frame
 
@@ -51,11 +53,11 @@ class Page:
             outputs = [header, stage, notice, undo, *answers.values()]
             shared: dict[str, Any] = {"outputs": outputs, "show_progress": "hidden", "concurrency_limit": None}
             # The browser says which pair it shows. The server may be a pair ahead of it.
-            seen = {"inputs": ticket, "js": "() => seenTicket()"}
+            seen: dict[str, Any] = {"inputs": ticket, "js": "() => seenTicket()"}
             for choice, button in answers.items():
                 button.click(self._answering(choice), **seen, **shared)
             undo.click(self._undo, **seen, **shared)
-            finish.click(self._farewell, **shared).then(self.finished.set, show_progress="hidden")
+            finish.click(self._farewell, **shared)
             blocks.load(self._open, **shared)
             blocks.load(self._read, outputs=text, show_progress="hidden")
             blocks.unload(self._leave)
@@ -101,8 +103,9 @@ class Page:
             return
         yield from self._next(tab, lambda: "Label taken back." if self.desk.undo(tab) else "Nothing to undo.")
 
-    def _farewell(self) -> tuple[Any, ...]:
-        return self._view("", "", message="Your labels are saved. You can close this tab.")
+    def _farewell(self) -> Updates:
+        yield self._view("", "", message="Your labels are saved. You can close this tab.")
+        self.finished.set()
 
     def _next(self, tab: str, act: Callable[[], str]) -> Updates:
         """Do what the person asked, then show their next pair, and say why if that takes a while."""
@@ -114,7 +117,7 @@ class Page:
                     yield self._view(tab, notice, message="Fitting the proxy, to choose the next pairs…", busy=True)
                     desk.refill()
                 if not desk.pair_for(tab):
-                    yield self._view(tab, notice, message="All done. Press Finish to end the command.")
+                    yield self._view(tab, notice, message=DONE if desk.progress().labelled >= desk.wanted else NO_MORE)
                     return
             if not (desk.films.is_ready(pair.left) and desk.films.is_ready(pair.right)):
                 yield self._view(tab, notice, message="Drawing the clips…", busy=True)
