@@ -96,7 +96,7 @@ def test_a_person_is_asked_about_trained_policies(design, data, tmp_path):
 
 @pytest.mark.parametrize(
     ("task", "name", "message"),
-    [("toy_envs:Corridor", "missing.csv", "no labels at"), ("CartPole-v1", DATABASE, "the labels are for")],
+    [("toy_envs:Corridor", "missing.csv", "no labels at"), ("CartPole-v1", DATABASE, "the data has")],
 )
 def test_wrong_labels_are_refused_before_any_call(design, data, task, name, message):
     with pytest.raises(rs.RewardsmithError, match=message):

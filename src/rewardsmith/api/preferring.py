@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from rewardsmith.core.errors import RewardsmithError, TaskError
+from rewardsmith.api.datasets import refuse_other_spaces
+from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.files import digest
 from rewardsmith.data.preference_files import read_csv
 from rewardsmith.data.preferences import DATABASE, MODEL, SIMULATED, Preferences
 from rewardsmith.data.trajectories import has_dataset, read_dataset
+from rewardsmith.labeling.instructions import INSTRUCTIONS, read_instructions
 from rewardsmith.llm import LLM
 from rewardsmith.preferences.checking import Checker, Lesson
 from rewardsmith.preferences.clips import Clips
@@ -49,12 +51,10 @@ def read_taste(given: str | Path, task: Task) -> Taste:
     if not has_dataset(folder):
         raise RewardsmithError(f"{file} must be in the folder of the data set whose episodes it compares")
     dataset = read_dataset(folder)
-    if dataset.task.spaces != task.spec.spaces:
-        raise TaskError(
-            f"the labels are for {dataset.task.env} ({dataset.task.spaces}), but this task has {task.spec.spaces}"
-        )
+    refuse_other_spaces(dataset.task, task)
+    written = {"instructions": read_instructions(folder, None)} if (folder / INSTRUCTIONS).exists() else {}
     if file.suffix.lower() == ".csv":
         clips = Clips(task, dataset.teams())
-        return Taste(Lesson(clips, [pair for pair in read_csv(file, len(clips.clips)) if pair.choice]), {})
+        return Taste(Lesson(clips, read_csv(file, len(clips.clips))), written)
     pool = Pool(folder, dataset, task, Preferences(file))
-    return Taste(Lesson(pool.clips, pool.store.labelled()), pool.store.facts())
+    return Taste(Lesson(pool.clips, pool.store.labelled()), pool.store.facts() | written)

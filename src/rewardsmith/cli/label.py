@@ -30,6 +30,8 @@ def label(
     port: Annotated[int | None, typer.Option(help="The page's port on 127.0.0.1. By default, a free one.")] = None,
     max_calls: options.MaxCalls = None,
     max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
+    price: options.Price = None,
 ) -> None:
     """Compare episodes in pairs, and fit a proxy to the preferences."""
     labelling = rs.label(
@@ -45,6 +47,8 @@ def label(
         port=port,
         max_calls=max_calls,
         max_tokens=max_tokens,
+        max_cost=max_cost,
+        price=price,
     )
     show("\n".join(f"{name}: {value}" for name, value in labelling.figures.items()))
     for warning in labelling.warnings:

@@ -25,11 +25,11 @@ def draft_instructions(folder: Path, llm: LLM, task: Task, goal: str) -> None:
             write_atomic(path, reply.text + "\n")
 
 
-def read_instructions(folder: Path, goal: str | None) -> str:
-    """The file's text, or else the default one."""
+def read_instructions(folder: Path, goal: str | None, inherited: str | None = None) -> str:
+    """The file's text, or else the one `inherited` from the data that a search began with, or the default."""
     path = folder / INSTRUCTIONS
     if not path.exists():
-        return f"The goal: {goal}\n{DEFAULT}" if goal else DEFAULT
+        return inherited or (f"The goal: {goal}\n{DEFAULT}" if goal else DEFAULT)
     try:
         return read_bytes(path, LARGEST_TEXT).decode("utf-8-sig").strip()
     except UnicodeDecodeError as error:

@@ -36,7 +36,7 @@ def ask_person(
             desk.films.film(clip)
         if llm and goal:
             draft_instructions(pool.folder, llm, pool.clips.task, goal)
-        instructions = partial(read_instructions, pool.folder, goal)
+        instructions = partial(read_instructions, pool.folder, goal, pool.store.facts().get("instructions"))
         instructions()
         opened()
         shown = page.Page(desk, instructions)

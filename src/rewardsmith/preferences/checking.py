@@ -1,5 +1,6 @@
 """Keeping the proxy right about trained policies: it is tested on their episodes, and taught more where it fails."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from rewardsmith.preferences.pool import Pool
 from rewardsmith.preferences.proxy import Labels, fit_proxy, member_scores, proxy_scores
 from rewardsmith.preferences.teachers import Teacher
 from rewardsmith.rewards.models import RECORD, Model, read_model
+from rewardsmith.tasks import registry
 
 EPISODES = 16
 """Of each policy."""
@@ -90,9 +92,11 @@ class Checker:
         if self.teacher:
             pool.ask(self.teacher)
         elif waiting := pool.store.waiting():
+            named = ["--task", self.task.name] if registry.imports_code(self.task.spec) else []
+            command = shlex.join(["rewardsmith", "label", str(pool.folder), *named])
             raise LabelsPending(
-                f"{reason}. Label {len(waiting)} pairs with `rewardsmith label {pool.folder}`, then run this command "
-                "again. To search with the labels that you have, add --set check_labels=0"
+                f"{reason}. Label {len(waiting)} pairs with `{command}`, then run this command again. To search "
+                "with only the labels that you have, add --set check_labels=0 and choose another --out"
             )
 
     def _fitted(self, folder: Path) -> Model:
