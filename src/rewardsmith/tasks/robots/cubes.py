@@ -16,7 +16,13 @@ PICK_CUBE = manipulation(
     f"placed at random. {AXES} The 8 actions run from -1 to 1. The first seven move the joints' target angles by up "
     "to 0.04 rad a step, and the last opens the gripper (1) or closes it (-1). A step lasts 0.02 s. The episode ends "
     "early if the cube is knocked out of reach, but not on success.",
-    Body("PandaPickCube-v1", f"{PANDA}/xmls/mjx_single_cube.xml", observations=66, actions=8),
+    Body(
+        "PandaPickCube-v1",
+        f"{PANDA}/xmls/mjx_single_cube.xml",
+        observations=66,
+        actions=8,
+        additions='<statistic center="0.6 0 0.2" extent="0.8"/>',
+    ),
     {
         "hand_position": observed("the point between the fingertips", slice(31, 34)),
         "hand_down": Quantity("1 if the hand points straight down, 0 if level", lambda at: -at["obs"][..., 39]),

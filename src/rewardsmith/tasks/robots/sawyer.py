@@ -80,7 +80,7 @@ ROBOTS = {
         },
         stages=("hand_to_button", "button_to_goal"),
         episode_length=150,
-        steps=300_000,
+        steps=100_000,
     ),
     "turn-faucet": manipulation(
         "An arm turns a faucet's handle",
@@ -100,7 +100,7 @@ ROBOTS = {
         },
         stages=("hand_to_handle", "handle_to_goal"),
         episode_length=150,
-        steps=300_000,
+        steps=150_000,
     ),
     "hammer": manipulation(
         "An arm picks up a hammer and drives a nail in",
