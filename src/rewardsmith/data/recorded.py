@@ -48,7 +48,7 @@ def read_recording(path: Path) -> Recording:
         size = sum(int(np.prod(space.shape)) for space in jax.tree.leaves(layout))
         left, episodes = max(8, min(MOST_STEPS, MOST_NUMBERS // size)), []
         for index in np.random.default_rng(0).permutation(storage.total_episodes).tolist():
-            episode = own.episodes[index] if own else _foreign(*storage.get_episodes([index]), layout)
+            episode = own.episodes[index] if own else _foreign(next(iter(storage.get_episodes([index]))), layout)
             episodes.append(episode.cut(min(left, LONGEST_EPISODE)))
             if not (left := left - len(episodes[-1].rewards)):
                 break
@@ -56,7 +56,8 @@ def read_recording(path: Path) -> Recording:
             raise ValueError("it has no episodes")
     except (AssertionError, AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError) as error:
         raise RewardsmithError(f"the data set in {path} cannot be used: {error!s:.300}") from error
-    return Recording(own and own.task, storage.observation_space, storage.action_space, _same_info(episodes))
+    task = own.task if own else None
+    return Recording(task, storage.observation_space, storage.action_space, _same_info(episodes))
 
 
 def read_transitions(path: Path) -> list[Transition]:
