@@ -21,7 +21,8 @@ extract() {
 }
 
 [ -d "$runs/crafter-data/data" ] ||
-  rewardsmith collect crafter/game --episodes 300 --steps 400000 --set workers=0 --out "$runs/crafter-data"
+  rewardsmith collect crafter/game --episodes 300 --steps 400000 --set workers=0 --set learning_rate=0.002 \
+    --set entropy=0.005 --set gae_lambda=0.9 --set bonus_weight=0.003 --out "$runs/crafter-data"
 status=0
 for name in ${@:-pref goal code pref-pixels goal-pixels}; do
   if [[ $name != *-pixels ]]; then

@@ -6,7 +6,7 @@ from gymnasium import spaces
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.networks.layers import flat_size, flatten, image_shape
 from rewardsmith.networks.policy import Agent
-from rewardsmith.networks.trunk import Convolution, Trunk
+from rewardsmith.networks.trunk import LAYOUT, Convolution, Trunk
 
 IMAGE = spaces.Box(0, 2, (5, 5, 3), np.uint8)
 
@@ -53,3 +53,13 @@ def test_strides_and_padding_set_the_size(padded, size):
 def test_a_picture_is_scaled_and_never_one_hot():
     space = spaces.Box(0, 255, (32, 32, 3), np.uint8)
     assert flatten(space, space.high, one_hot=True) == pytest.approx(np.ones(32 * 32 * 3))
+
+
+def test_an_unpadded_layer_is_a_convolution():
+    rng = np.random.default_rng(0)
+    trunk, images = (
+        Trunk((11, 10, 3), (Convolution(2, 4, 3, False),), (), "tanh", rng=rng),
+        rng.random((2, 11, 10, 3), np.float32),
+    )
+    expected = jax.lax.conv_general_dilated(images, trunk.kernels[0], (3, 3), "VALID", dimension_numbers=LAYOUT)
+    assert np.allclose(jax.jit(trunk.__call__)(images.reshape(2, -1)), np.tanh(expected).reshape(2, -1), atol=1e-5)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from rewardsmith.core.errors import RewardsmithError
@@ -70,5 +71,12 @@ class Trunk(eqx.Module):
 
 
 def _convolve(images: Tree, kernel: Tree, layer: Convolution) -> Tree:
-    padding = "SAME" if layer.padded else "VALID"
-    return jax.lax.conv_general_dilated(images, kernel, (layer.stride,) * 2, padding, dimension_numbers=LAYOUT)
+    if layer.padded:
+        return jax.lax.conv_general_dilated(images, kernel, (layer.stride,) * 2, "SAME", dimension_numbers=LAYOUT)
+    # On a CPU, XLA's gradient of a strided convolution is slow beside that of a product of patches and the kernel.
+    for axis in (2, 1):
+        span = (layer.side(images.shape[axis]) - 1) * layer.stride + 1
+        shifts = [jax.lax.slice_in_dim(images, at, at + span, layer.stride, axis) for at in range(layer.kernel)]
+        images = jnp.concatenate(shifts, -1)
+    rows = images.reshape(-1, images.shape[-1]) @ kernel.reshape(-1, layer.channels)
+    return rows.reshape(*images.shape[:-1], layer.channels)

@@ -118,7 +118,7 @@ class FusedTrainer(Trainer):
         return _join(jax.vmap(self.simulator.view)(envs))
 
     def _kept(self, view: View) -> View | None:
-        """What a loop carries to its next step. Pictures are costly to draw, but other views are cheap to make again."""
+        """What a loop carries to its next step. Pictures are costly to draw; other views are cheap to make again."""
         return view if self._pictures else None
 
     def _step(self, policy: Policy, envs: Tree, kept: View | None, noise: Tree | None) -> tuple[Tree, Transition, Tree]:

@@ -64,6 +64,6 @@ def make_original(name: str = "crafter/game", render_mode: str | None = None, **
 def _mission(task: rules.Rules) -> str:
     limit = f"The episode is cut off after {task.options.length:,} steps."
     if task.achievement is None:
-        return f"The game pays 1 for each achievement that an episode unlocks, and 0.1 for each point of health gained, less those lost. {limit}"
+        return f"The game pays 1 for each new achievement, and 0.1 times the change in health. {limit}"
     aim = task.achievement.replace("-", " ")
-    return f'The player must unlock the achievement "{aim}", which pays 1 and ends the episode. Nothing else is paid. {limit}'
+    return f'The achievement "{aim}" pays 1 and ends the episode. Nothing else is paid. {limit}'

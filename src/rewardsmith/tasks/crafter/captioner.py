@@ -20,11 +20,11 @@ with nothing. Health, food, drink and energy go from 0 to 9. The last three fall
 is 0. Zombies, which come mostly at night, and skeletons' arrows hurt. Lava kills. Death ends the episode.
 
 A move turns the player that way, and takes a step if the cell is free. Other actions do nothing unless their \
-conditions hold. These act on the cell that is faced: collect (a tree gives wood; grass, now and then, a sapling; stone \
-and coal need a wood pickaxe, iron a stone one, diamond an iron one), drink (water), eat (a cow, after some tries, or a \
-ripe plant), attack (a zombie or skeleton; swords help), and place (stone; a table for 2 wood; a furnace, of stone; a \
-plant for a sapling). Making a pickaxe or a sword needs a table next to the player and 1 wood. A stone one also takes \
-stone, and an iron one coal, iron and a furnace. Sleep restores energy, and a sleeper cannot act.
+conditions hold. These act on the cell that is faced: collect (a tree gives wood; grass, now and then, a sapling; \
+stone and coal need a wood pickaxe, iron a stone one, diamond an iron one), drink (water), eat (a cow, after some \
+tries, or a ripe plant), attack (a zombie or skeleton; swords help), and place (stone; a table for 2 wood; a furnace, \
+of stone; a plant for a sapling). Making a pickaxe or a sword needs a table next to the player and 1 wood. A stone \
+one also takes stone, and an iron one coal, iron and a furnace. Sleep restores energy, and a sleeper cannot act.
 
 A caption lists what is faced ("facing tree"), how many steps off the nearest of each kind of thing in view is \
 ("water 3 away"), what is held ("has 2 wood"), each of health, food, drink and energy that is below 9 ("food 6"), and \
