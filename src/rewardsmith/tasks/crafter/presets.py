@@ -7,7 +7,7 @@ from rewardsmith.tasks.babyai import presets as babyai
 NETWORK = ("one_hot", "convolutions", "shared", "hidden", "normalize_obs")
 
 SYMBOLIC: dict[str, Any] = {
-    "steps": 300_000,
+    "steps": 500_000,
     "envs": 32,
     "rollout_steps": 64,
     # Making a world costs as much as fifty steps.

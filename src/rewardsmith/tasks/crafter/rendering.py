@@ -22,7 +22,7 @@ FILES = {"plant": "plant_on_grass", "ripe plant": "ripe_plant_on_grass"}
 
 
 def _texture(name: str, side: int) -> np.ndarray:
-    file = Path(engine.constants.__file__).parent / "assets" / f"{FILES.get(name, name).replace(' ', '_')}.png"
+    file = Path(engine.constants.TEXTURE_CACHE_FILE).parent / f"{FILES.get(name, name).replace(' ', '_')}.png"
     with Image.open(file) as image:
         return np.array(image.convert("RGBA").resize((side, side), Image.Resampling.NEAREST), np.float32)
 
