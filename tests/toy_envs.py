@@ -65,8 +65,10 @@ class Steady(gymnasium.Env):
 
     observation_space, action_space = spaces.Box(0, 1, (1,)), spaces.Discrete(2)
 
-    def __init__(self, ending=None, length=1):
+    def __init__(self, ending=None, length=1, continuous=False):
         self.ending, self.length = ending, length
+        if continuous:
+            self.action_space = spaces.Box(-1, 1, (1,))
 
     def reset(self, *, seed=None, options=None):
         self.time = 0

@@ -13,8 +13,8 @@ from rewardsmith.llm import encoder
 from rewardsmith.training import checkpoints
 from rewardsmith.training.bonuses import catalogue, language, visits
 from rewardsmith.training.bonuses.bonus import COMPONENT
+from rewardsmith.training.experience import Rollout
 from rewardsmith.training.jobs import Job, train, trainer_for
-from rewardsmith.training.ppo import Rollout
 
 ROOM = "babyai/goto-green-box-20"
 CHAIN = {"envs": 8, "rollout_steps": 32, "curve_points": 2, "final_episodes": 8, "eval_episodes": 8}

@@ -61,18 +61,18 @@ def test_an_agent_that_left_adds_nothing_to_the_loss():
             view._replace(obs=fill(view.obs)) for view in (rollout.transition.before, rollout.transition.after)
         )
         changed = rollout._replace(transition=rollout.transition._replace(before=before, after=after))
-        learner = trainer.ppo.init(trainer.new_policy(0), trainer.streams)
+        learner = trainer.algorithm.init(trainer.new_policy(0), trainer.streams)
         learner, _ = update(learner, changed, fill(rollout.transition.task_reward), 1.0, jax.random.PRNGKey(0))
         return jax.tree.leaves(learner.policy)
 
-    update = jax.jit(trainer.ppo.update)
+    update = jax.jit(trainer.algorithm.update)
     for first, second in zip(updated(0), updated(777), strict=True):
         np.testing.assert_array_equal(first, second)
 
 
 def test_each_epoch_uses_every_row_once():
     setup = configure("spread", {"epochs": 2, "minibatches": 4})
-    order = trainer_for(setup.task, setup.settings).ppo._minibatches(jax.random.PRNGKey(0), 64).reshape(2, 64)
+    order = trainer_for(setup.task, setup.settings).algorithm._minibatches(jax.random.PRNGKey(0), 64).reshape(2, 64)
     assert np.sort(order).tolist() == [list(range(64))] * 2
     assert order[0].tolist() != order[1].tolist()
 

@@ -64,7 +64,7 @@ class Brief:
         """This plays the task at random, so a broken environment shows here."""
         setup = self.setup
         sample = Sample(setup.task, setup.settings.gamma)
-        return Assignment(sample, self.form, self.goal, "PPO", setup.budget.steps, self.feedback)
+        return Assignment(sample, self.form, self.goal, setup.settings.algo.upper(), setup.budget.steps, self.feedback)
 
 
 def read_brief(

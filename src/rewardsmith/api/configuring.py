@@ -1,5 +1,6 @@
 """A task with all its settings. `--set` has one namespace, and this sorts it out."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,13 +13,13 @@ from rewardsmith.core.errors import RewardError, RewardsmithError, TaskError, un
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.validation import Strict, validate
 from rewardsmith.rewards.storage import Reward
-from rewardsmith.search.loop import SearchSettings
+from rewardsmith.search.settings import SearchSettings
 from rewardsmith.tasks import registry
 from rewardsmith.tasks.task import Task
 from rewardsmith.training.command import Command
 from rewardsmith.training.jobs import bind
 from rewardsmith.training.runner import Resources
-from rewardsmith.training.settings import Settings
+from rewardsmith.training.settings import ONLY_FOR, SAC_DEFAULTS, Settings
 
 TaskName = str | Path | TaskSpec
 Group = TypeVar("Group", bound=Strict)
@@ -89,6 +90,8 @@ def configure(
 
     With `data`, an outside environment is built only if the command `trains` on it with our learner.
     """
+    # JAX would take three quarters of a GPU's memory as it starts, and leave a local model too little.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     options["ray"] = ray
     given = dict(settings or {}) | {name: value for name, value in options.items() if value is not None}
     preset = given.pop("preset", None)
@@ -116,7 +119,12 @@ def configure(
     built = task_itself if task_itself and data is None else recorded_task(spec, Path(data or ""), task_itself)
     if preset is not None and preset not in list(built.presets):
         raise TaskError(unknown("preset", preset, built.presets))
-    values = {**built.defaults, **built.presets.get(preset, {}), **own}
+    values = {
+        **built.defaults,
+        **(SAC_DEFAULTS if own.get("algo") == "sac" else {}),
+        **built.presets.get(preset, {}),
+        **own,
+    }
 
     def group(model: type[Group]) -> Group:
         return validate(
@@ -134,5 +142,8 @@ def _refuse_clashes(own: Mapping[str, Any], command: Command | None) -> None:
             raise RewardsmithError(f"{min(unused)} is for our learner, and has no effect with --trainer; leave it out")
     elif "trainer_timeout" in own:
         raise RewardsmithError("trainer_timeout has no effect without --trainer")
+    for algo, names in ONLY_FOR.items():
+        if own.get("algo", "ppo") != algo and (unused := names.intersection(own)):
+            raise RewardsmithError(f"{min(unused)} has no effect without --algo {algo}")
     if own.get("ray") is not None and (own.get("workers") == 0 or own.get("batched")):
         raise RewardsmithError("workers=0 and batched=true train in this process, and so cannot go with --ray")

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from rewardsmith.api import arms
 from rewardsmith.api.configuring import FIRST_RACE_SEED, Setup, TaskName, configure
+from rewardsmith.api.datasets import refuse_other_spaces, trusted
 from rewardsmith.api.folders import claim, write_reward
 from rewardsmith.core.errors import RewardsmithError, TaskError, unknown
 from rewardsmith.core.files import FORMAT, digest, write_atomic
@@ -19,11 +20,10 @@ from rewardsmith.knowledge import scaling
 from rewardsmith.knowledge.corpus import Corpus
 from rewardsmith.knowledge.methods import METHODS, learn
 from rewardsmith.knowledge.settings import KnowledgeSettings
-from rewardsmith.llm import open_llm
+from rewardsmith.llm import Caps, open_llm
 from rewardsmith.rewards.models import Figures, Model
 from rewardsmith.rewards.programs import Program
 from rewardsmith.rewards.storage import Reward
-from rewardsmith.tasks import registry
 from rewardsmith.training.jobs import Job
 from rewardsmith.training.runner import Runner
 
@@ -47,6 +47,8 @@ def extract(
     settings: Mapping[str, Any] | None = None,
     max_calls: int | None = None,
     max_tokens: int | None = None,
+    max_cost: float | None = None,
+    price: tuple[float, float] | str | None = None,
     quiet: bool = False,
 ) -> Extraction:
     """Ask a model about the environment of the data set `data`, and store what it knows as the reward `out`."""
@@ -55,11 +57,11 @@ def extract(
     file = Path(out) if Path(out).suffix.lower() in (".py", ".json") else None
     if file and (method, file.suffix) != ("code", Program.suffix):
         raise RewardsmithError(f"`extract {method}` cannot write the file {out}; give --out a folder")
-    given = dict(settings or {})
+    given, caps = dict(settings or {}), Caps(max_calls, max_tokens, max_cost, price)
     own = {name: given.pop(name) for name in KnowledgeSettings.model_fields if name in given}
     chosen = validate(KnowledgeSettings, own, "settings")
     dataset = read_dataset(data)
-    setup = _setup(task or _trusted(dataset.task), given, dataset.task)
+    setup = _setup(task or trusted(dataset.task), given, dataset.task)
     race_setups = [_setup(name, given, setup.task.spec) for name in chosen.race_tasks] or [setup]
     corpus = Corpus(dataset, setup.task, chosen.seed, chosen.background)
     source = "batch" if llm.startswith("batch:") else llm
@@ -70,7 +72,7 @@ def extract(
         claim(file.with_suffix(".run") if file else out, identity) as folder,
         Runner(setup.resources, console) as runner,
     ):
-        model = open_llm(llm, folder / "replies", max_calls=max_calls, max_tokens=max_tokens)
+        model = open_llm(llm, folder / "replies", caps)
         knowledge = learn(method, corpus, model, chosen, console.print)
         unit = max(1.0, corpus.return_spread(setup.settings.gamma))
         entrants = scaling.levels(chosen, knowledge.is_potential, unit)
@@ -93,15 +95,6 @@ def extract(
         return Extraction(reward, figures)
 
 
-def _trusted(spec: TaskSpec) -> TaskSpec:
-    """Building `module:factory` imports that module, which a data set from someone else must not be able to cause."""
-    if registry.imports_code(spec):
-        raise RewardsmithError(
-            f"the data set names the task {spec.env!r}, which would run that code; say which task it is with --task"
-        )
-    return spec
-
-
 def _setup(task: TaskName, settings: Mapping[str, Any], like: TaskSpec) -> Setup:
     try:
         setup = configure(task, settings)
@@ -110,9 +103,7 @@ def _setup(task: TaskName, settings: Mapping[str, Any], like: TaskSpec) -> Setup
             raise
         hint = unknown("name", unknowns[0], KnowledgeSettings.model_fields)
         raise TaskError(f"{error}\nAs a setting of extract, it is an {hint}") from error
-    expected = registry.known_spaces(like)
-    if expected and expected != setup.task.spec.spaces:
-        raise TaskError(f"the data has {expected}, but {setup.task.name} has {setup.task.spec.spaces}")
+    refuse_other_spaces(like, setup.task)
     return setup
 
 

@@ -19,7 +19,7 @@ from rewardsmith.api.searching import carry_out
 from rewardsmith.api.training import plan
 from rewardsmith.core.errors import RewardsmithError, unknown
 from rewardsmith.core.files import read_bytes
-from rewardsmith.data.preferences import SIMULATED
+from rewardsmith.data.preferences import DATABASE, SIMULATED, Preferences
 from rewardsmith.llm import Caps
 from rewardsmith.reporting.summary import UNSHAPED, Level, Summary
 from rewardsmith.reporting.tables import comparison_tables, cost_table, efficiency_table, reference_tables
@@ -126,7 +126,8 @@ class _Reproduction:
             data = out / f"labels-{config.labels}"
             shown = {name: value for name, value in self._settings(task).items() if name != "steps"}
             collect(task, UNTRAINED, out=data, episodes=LABELLED_EPISODES, settings=shown, quiet=self.quiet)
-            label(data, teacher=SIMULATED, pairs=config.labels, task=task, quiet=self.quiet)
+            if len(Preferences(data / DATABASE).labelled()) < config.labels:
+                label(data, teacher=SIMULATED, pairs=config.labels, task=task, quiet=self.quiet)
         llm = (config.llm or self.llm).replace("{task}", arms.slug(task))
         settings = self._settings(task, arm.settings | config.settings)
         brief = read_brief(

@@ -12,6 +12,7 @@ from rewardsmith.api.publishing import publish
 from rewardsmith.core.errors import RewardError, RewardsmithError
 from rewardsmith.reporting.summary import UNSHAPED, Summary
 from rewardsmith.rewards.storage import Reward
+from rewardsmith.tasks import packaged
 from rewardsmith.training.bonuses import catalogue
 from rewardsmith.training.runner import Runner
 
@@ -25,6 +26,7 @@ def train(
     out: str | Path,
     seeds: int | None = None,
     steps: int | None = None,
+    algo: str | None = None,
     init: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     trainer: str | None = None,
@@ -42,7 +44,7 @@ def train(
         raise RewardsmithError(
             "our learner trains on the environment itself, so --data has no effect without --trainer"
         )
-    setup = configure(task, settings, seeds=seeds, steps=steps, trainer=trainer, ray=ray, data=data)
+    setup = configure(task, settings, seeds=seeds, steps=steps, algo=algo, trainer=trainer, ray=ray, data=data)
     policies = arms.find_policies(init, setup)
     given = rewards if isinstance(rewards, Sequence) and not isinstance(rewards, str) else [rewards]
     plans = [plan(reward, setup, policies, place) for place, reward in enumerate(given or [UNSHAPED], 1)]
@@ -64,10 +66,22 @@ def plan(reward: RewardName, setup: Setup, init: tuple[Path, ...], place: int = 
         return arms.Plan(str(reward), None, settings, init)
     if isinstance(reward, str) and reward in setup.task.rewards:
         return arms.Plan(reward, setup.task.rewards[reward], setup.settings, init)
-    loaded, source = load(reward), str(reward) if isinstance(reward, str | Path) else ""
-    name = source or f"reward {place}"
+    given = _variant(reward, setup) if isinstance(reward, str) else reward
+    loaded, source = load(given), str(given) if isinstance(given, str | Path) else ""
+    name = str(reward) if source else f"reward {place}"
     try:
         setup.admit(loaded)
     except RewardError as error:
         raise RewardError(f"{name}: {error}") from error
     return arms.Plan(name, loaded, setup.settings, init, source)
+
+
+def _variant(name: str, setup: Setup) -> str:
+    """A packaged network reads one form of observation. `NAME-FORM` stands in for `NAME` where it fits the task."""
+    shipped = packaged.rewards()
+    variants = [
+        other for other in shipped if other.startswith(f"{name}-") and name in shipped and not Path(name).exists()
+    ]
+    return next(
+        (other for other in variants if (made := load(other).task) and made.spaces == setup.task.spec.spaces), name
+    )

@@ -21,6 +21,8 @@ def extract(
     pairs: options.Set = None,
     max_calls: options.MaxCalls = None,
     max_tokens: options.MaxTokens = None,
+    max_cost: options.MaxCost = None,
+    price: options.Price = None,
 ) -> None:
     """Turn a model's background knowledge of an environment into a reward for any task in it."""
     extraction = rs.extract(
@@ -32,6 +34,8 @@ def extract(
         settings=options.settings(pairs),
         max_calls=max_calls,
         max_tokens=max_tokens,
+        max_cost=max_cost,
+        price=price,
     )
     show("\n".join(f"{name}: {value}" for name, value in extraction.figures.items()))
     show(f"\nTo use it: rewardsmith train TASK --reward {out} --out DIR")

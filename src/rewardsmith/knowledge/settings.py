@@ -1,10 +1,10 @@
 """The settings of `extract`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from rewardsmith.core.validation import Strict
+from rewardsmith.core.validation import OneOrMany, Strict
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -30,15 +30,8 @@ class KnowledgeSettings(Strict):
 
     # How much it pays.
     scale: PositiveFloat | None = None
-    scales: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] | None = None
-    offsets: Annotated[tuple[float, ...], Field(min_length=1)] = (-2.0, 0.0)
-    race_tasks: tuple[str, ...] = ()
+    scales: Annotated[tuple[PositiveFloat, ...], Field(min_length=1), OneOrMany] | None = None
+    offsets: Annotated[tuple[float, ...], Field(min_length=1), OneOrMany] = (-2.0, 0.0)
+    race_tasks: Annotated[tuple[str, ...], OneOrMany] = ()
     race_seeds: Annotated[int, Field(ge=1, le=100)] = 3
     race_share: Annotated[float, Field(gt=0, le=1)] = 0.5
-
-    @field_validator("scales", "offsets", "race_tasks", mode="before")
-    @classmethod
-    def _one_or_many(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return [item.strip() for item in value.split(",")]
-        return [value] if isinstance(value, int | float) else value

@@ -1,7 +1,6 @@
 """A model behind its store and its caps."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -101,16 +100,11 @@ def open_llm(
     name: str,
     store: Path | None,
     caps: Caps = _NO_CAPS,
-    *,
-    max_calls: int | None = None,
-    max_tokens: int | None = None,
 ) -> LLM:
     """The model called `name`, with its replies kept in the folder `store`. Makes no call and loads no weights.
 
     Without a `store` it can only `estimate`, and needs no key, extra or folder.
     """
-    if max_calls is not None or max_tokens is not None:
-        caps = replace(caps, calls=max_calls, tokens=max_tokens)
     backend = open_backend(name)
     if store is None:
         return LLM(backend, None, caps)

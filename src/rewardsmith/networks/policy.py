@@ -1,6 +1,6 @@
 """An actor and a critic for discrete or continuous actions."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -25,11 +25,15 @@ class Weights(NamedTuple):
         shared = features if self.trunk is None else self.trunk(features)
         return self.actor(shared), self.critic(shared)[..., 0]
 
+    def act(self, features: Tree) -> Tree:
+        """The actor's outputs."""
+        return self(features)[0]
+
 
 class Policy(NamedTuple):
     """Everything needed to act, and to go on training with `--init`."""
 
-    weights: Weights
+    weights: Any  # `Weights`, or what another learner has in their place
     obs_moments: Moments | None
     return_moments: Moments  # the critic's values are in units of these returns
 
@@ -129,9 +133,12 @@ class Agent:
 
     def features(self, policy: Policy, obs: Tree) -> Tree:
         """The networks' input."""
-        flat = self.flatten(obs)
+        return self.standardize(policy, self.flatten(obs))
+
+    def standardize(self, policy: Policy, flat: Tree) -> Tree:
+        """The networks' input, from what `flatten` gives."""
         return flat if policy.obs_moments is None else policy.obs_moments.standardize(flat)
 
     def choose(self, policy: Policy, obs: Tree, noise: Tree | None) -> Tree:
         """A choice for each observation of a batch; `head.action` turns it into an action."""
-        return self.head.choose(policy.weights(self.features(policy, obs))[0], policy.weights.log_std, noise)
+        return self.head.choose(policy.weights.act(self.features(policy, obs)), policy.weights.log_std, noise)

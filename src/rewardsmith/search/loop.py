@@ -8,7 +8,6 @@ from rewardsmith.core.errors import RewardError
 from rewardsmith.llm import LLM, BudgetSpent
 from rewardsmith.search.candidates import Candidate, Feedback, Proposer
 from rewardsmith.search.race import NO_RACE, Race
-from rewardsmith.search.settings import SearchSettings as SearchSettings
 from rewardsmith.training.checkpoints import Record
 
 REASONS_SHOWN = 8

@@ -14,7 +14,7 @@ from rewardsmith.networks.policy import Policy
 from rewardsmith.rewards.interface import RewardFunction
 from rewardsmith.tasks.task import Simulator, Task
 from rewardsmith.training.evaluation import Evaluation, Tally
-from rewardsmith.training.ppo import Rollout
+from rewardsmith.training.experience import Rollout
 from rewardsmith.training.settings import Settings
 from rewardsmith.training.trainer import Log, Run, State, Trainer, held
 

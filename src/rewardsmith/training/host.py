@@ -15,9 +15,9 @@ from rewardsmith.core.transition import Tree
 from rewardsmith.networks.policy import Policy
 from rewardsmith.rewards.interface import RewardFunction
 from rewardsmith.tasks.task import Task
-from rewardsmith.training.evaluation import Evaluation, Tally
+from rewardsmith.training.evaluation import Evaluation, Tally, tally
+from rewardsmith.training.experience import Rollout
 from rewardsmith.training.host_envs import Envs, HostEnvs, make_envs
-from rewardsmith.training.ppo import Rollout
 from rewardsmith.training.settings import Settings
 from rewardsmith.training.trainer import Log, Run, State, Trainer, held
 
@@ -62,10 +62,13 @@ class HostTrainer(Trainer):
         super().__init__(task, settings)
         self._envs = functools.cache(lambda purpose, count: make_envs(task, count))
         self._noise = jax.jit(self.agent.head.noise, static_argnums=1)
-        self._learn = jax.jit(self.learn)
+        # A replay buffer is updated in place, rather than copied.
+        self._learn = jax.jit(
+            lambda state, run, rollout: self.learn(run._replace(state=state), rollout), donate_argnums=0
+        )
         self._first_state = jax.jit(self._state)
-        self._tally = jax.jit(self._tally_steps)
-        self._result = jax.jit(lambda tally: tally.result(task))
+        self._tally = jax.jit(functools.partial(tally, task))
+        self._result = jax.jit(lambda total: total.result(task))
         # A compiled call costs more for each array that goes in or out, so the policy goes in as one.
         self._pack = jax.jit(lambda policy: ravel_pytree(policy)[0])
         self._act = jax.jit(self._packed_act)
@@ -83,7 +86,8 @@ class HostTrainer(Trainer):
         logs = []
         for _ in range(updates):
             act = self._actor(run.state.learner.policy)
-            state, log = self._learn(run, self._collect(envs, act, self.settings.rollout_steps, seeds, restart=True))
+            rollout = self._collect(envs, act, self.settings.rollout_steps, seeds, restart=True)
+            state, log = self._learn(run.state, run._replace(state=None), rollout)
             run = run._replace(state=state)
             logs.append(log)
         return [(run.state, functools.reduce(Log.merge, jax.device_get(logs)))]
@@ -169,18 +173,11 @@ class HostTrainer(Trainer):
 
     def _episodes(self, act: Callable[[Tree, Tree], np.ndarray], count: int, seeds: Seeds) -> Tally:
         envs = self._reset(EVALUATION, count, seeds, self.task.info_keys)
-        tally, steps = None, min(TALLY_STEPS, self.episode_limit)
+        total, steps = None, min(TALLY_STEPS, self.episode_limit)
         for start in range(0, self.episode_limit, steps):
             rollout = self._collect(envs, act, steps, seeds, restart=False)
             rollout.active[self.episode_limit - start :] = False
-            tally = self._tally(tally, rollout)
+            total = self._tally(total, rollout.transition, rollout.active)
             if not envs.present.any():
                 break
-        return jax.device_get(tally)
-
-    def _tally_steps(self, tally: Tally | None, rollout: Rollout) -> Tally:
-        if tally is None:
-            tally = Tally.start(self.task, jax.tree.map(lambda leaf: leaf[0], rollout.transition))
-        return jax.lax.scan(
-            lambda total, row: (total.add(self.task, row.transition, row.active), None), tally, rollout
-        )[0]
+        return jax.device_get(total)

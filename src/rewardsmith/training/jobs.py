@@ -214,6 +214,8 @@ def train(jobs: Sequence[Job], advanced: Callable[[int], None]) -> list[RewardEr
             if mark == first.total_updates:
                 for one, evaluation in zip(group, evaluate(group, settings.final_episodes), strict=True):
                     one.record.final = one.measures(evaluation)
+                    state = one.run.state
+                    one.run = one.run._replace(state=state._replace(learner=trainer.algorithm.finished(state.learner)))
             if resumed := first.saves_at(point):
                 for one in group:
                     one.board.flush()

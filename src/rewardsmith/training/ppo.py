@@ -6,18 +6,11 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from rewardsmith.core.transition import Transition, Tree
+from rewardsmith.core.transition import Tree
 from rewardsmith.networks.policy import Agent, Policy, Weights
-from rewardsmith.training.advantages import advantages, running_returns
+from rewardsmith.training.advantages import advantages
+from rewardsmith.training.experience import Rollout, mean, reward_unit, see_observations, see_returns
 from rewardsmith.training.settings import Settings
-
-
-class Rollout(NamedTuple):
-    """Experience, as [time, stream]. A stream is one agent in one environment."""
-
-    transition: Transition
-    choice: Tree
-    active: Tree  # false while an agent is out of its episode
 
 
 class Learner(NamedTuple):
@@ -39,11 +32,6 @@ class Samples(NamedTuple):
     active: Tree
 
 
-def mean(values: Tree, active: Tree) -> Tree:
-    """The mean of the `values` that are `active`, or 0 if none is."""
-    return jnp.where(active, values, 0.0).sum() / jnp.maximum(active.sum(), 1)
-
-
 def variance(values: Tree, active: Tree) -> Tree:
     """The variance of the `values` that are `active`."""
     return mean((values - mean(values, active)) ** 2, active)
@@ -61,6 +49,10 @@ class PPO:
         """A learner that starts from `policy`."""
         return Learner(policy, self.optimizer.init(policy.weights), jnp.zeros(streams))
 
+    def finished(self, learner: Learner) -> Learner:
+        """What is worth storing when the run is over."""
+        return learner
+
     def update(
         self, learner: Learner, rollout: Rollout, rewards: Tree, remaining: Tree, key: Tree
     ) -> tuple[Learner, dict[str, Tree]]:
@@ -68,9 +60,10 @@ class PPO:
         settings = self.settings
         active = rollout.active.ravel()
         rewards = jnp.where(rollout.active, rewards, 0.0)
+        policy, returns = learner.policy, learner.returns
         if settings.normalize_reward:
-            learner, rewards = self._normalize(learner, rollout, rewards)
-        policy = learner.policy
+            policy, returns = see_returns(policy, returns, rollout, rewards, settings.gamma)
+            rewards *= reward_unit(policy)
         samples = self._samples(policy, rollout, rewards)
         rate = settings.learning_rate * (remaining if settings.anneal else 1.0)
 
@@ -85,13 +78,11 @@ class PPO:
         (weights, optimizer), statistics = jax.lax.scan(descend, (policy.weights, learner.optimizer), order)
 
         # The inputs' scale moves only now, so that the update saw the policy that had acted.
-        if moments := policy.obs_moments:
-            flat = self.agent.flatten(rollout.transition.before.obs)
-            moments = moments.update(flat.reshape(active.size, -1), active)
+        policy = see_observations(self.agent, policy, rollout)
         statistics = jax.tree.map(jnp.mean, statistics)
         unexplained = variance(samples.advantage, active) / (variance(samples.target, active) + 1e-12)
         statistics["explained_variance"] = 1 - unexplained
-        return Learner(policy._replace(weights=weights, obs_moments=moments), optimizer, learner.returns), statistics
+        return Learner(policy._replace(weights=weights), optimizer, returns), statistics
 
     def loss(self, weights: Weights, samples: Samples) -> tuple[Tree, dict[str, Tree]]:
         """The loss of one minibatch, and its statistics."""
@@ -114,14 +105,6 @@ class PPO:
             "clip_fraction": mean(ratio != clipped, active),
         }
         return settings.value_weight * value_loss - gain - settings.entropy * entropy, statistics
-
-    def _normalize(self, learner: Learner, rollout: Rollout, rewards: Tree) -> tuple[Learner, Tree]:
-        """Divide by the root mean square of the returns. Clipping or centring would change the best policy."""
-        ended = rollout.transition.terminated | rollout.transition.truncated
-        carried, returns = running_returns(learner.returns, rewards, ended, self.settings.gamma)
-        moments = learner.policy.return_moments.update(returns.ravel(), rollout.active.ravel())
-        learner = learner._replace(policy=learner.policy._replace(return_moments=moments), returns=carried)
-        return learner, rewards * jax.lax.rsqrt(moments.variance + moments.mean**2 + 1e-20)
 
     def _samples(self, policy: Policy, rollout: Rollout, rewards: Tree) -> Samples:
         transition, weights, settings = rollout.transition, policy.weights, self.settings

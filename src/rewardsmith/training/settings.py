@@ -2,7 +2,15 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from rewardsmith.core.validation import Strict
 from rewardsmith.networks.trunk import Convolution
@@ -15,10 +23,34 @@ Widths = Annotated[
 BonusName = Literal["rnd", "noveld", "lang-nd", "l-noveld"]
 LARGEST_ROLLOUT = 2**22
 
+SAC_DEFAULTS = {
+    "envs": 8,
+    "rollout_steps": 8,
+    "learning_rate": 1e-3,
+    "anneal": False,
+    "hidden": (128, 128),
+    "activation": "relu",
+}
+"""These lie over a task's own defaults, which are for PPO."""
+ONLY_FOR = {
+    "ppo": {
+        "epochs",
+        "minibatches",
+        "gae_lambda",
+        "clip",
+        "entropy",
+        "value_weight",
+        "max_grad_norm",
+        "normalize_advantage",
+    },
+    "sac": {"buffer_size", "replay_batch", "updates_per_step", "learning_starts", "tau", "temperature"},
+}
+
 
 class Settings(Strict):
     """docs/settings.md describes each."""
 
+    algo: Literal["ppo", "sac"] = "ppo"
     envs: PositiveInt = 16
     rollout_steps: PositiveInt = 64
     reset_pool: Annotated[int, Field(ge=1, le=65_536)] | None = None  # first states made for each fused rollout
@@ -47,6 +79,13 @@ class Settings(Strict):
     bonus: BonusName | None = None
     bonus_weight: NonNegativeFloat = 0.003  # its standard deviation at the start, in units of the task's reward
 
+    buffer_size: Annotated[int, Field(ge=1, le=2**29)] = 200_000
+    replay_batch: Annotated[int, Field(ge=1, le=65_536)] = 256
+    updates_per_step: Annotated[float, Field(gt=0, le=64)] = 0.5
+    learning_starts: NonNegativeInt = 2000
+    tau: Fraction = 0.01
+    temperature: PositiveFloat = 0.02  # at the start
+
     curve_points: PositiveInt = 50
     eval_episodes: PositiveInt = 4
     final_episodes: PositiveInt = 32
@@ -56,7 +95,7 @@ class Settings(Strict):
 
     @model_validator(mode="after")
     def _rollout_fits(self) -> Self:
-        if not self.minibatches <= self.batch <= LARGEST_ROLLOUT:
+        if not (self.minibatches if self.algo == "ppo" else 1) <= self.batch <= LARGEST_ROLLOUT:
             raise ValueError(
                 f"envs x rollout_steps must be from minibatches to {LARGEST_ROLLOUT:,}, not {self.batch:,}"
             )

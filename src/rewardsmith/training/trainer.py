@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,19 +11,24 @@ from PIL.Image import Image
 
 from rewardsmith.core.transition import Tree, View
 from rewardsmith.networks.policy import Agent, Policy
+from rewardsmith.networks.soft import SoftAgent
 from rewardsmith.rewards.interface import RewardFunction
 from rewardsmith.tasks.task import Task
 from rewardsmith.training.bonuses import catalogue
 from rewardsmith.training.bonuses.bonus import COMPONENT
 from rewardsmith.training.evaluation import Evaluation, episode_limit
-from rewardsmith.training.ppo import PPO, Learner, Rollout, mean
+from rewardsmith.training.experience import Rollout, mean
+from rewardsmith.training.ppo import PPO, Learner
+from rewardsmith.training.sac import SAC, SoftLearner
 from rewardsmith.training.settings import Settings
+
+ALGORITHMS: dict[str, tuple[Any, Any]] = {"ppo": (Agent, PPO), "sac": (SoftAgent, SAC)}
 
 
 class State(NamedTuple):
     """All that a checkpoint holds. With it, a run goes on exactly as if it had never stopped."""
 
-    learner: Learner
+    learner: Learner | SoftLearner
     key: Tree
     updates: Tree  # done so far
     rewards: Tree  # the reward's state in each stream
@@ -50,7 +55,7 @@ class Log(NamedTuple):
 class Run(NamedTuple):
     """The part of a job that compiled code takes as data."""
 
-    state: State
+    state: Any  # a `State`
     function: RewardFunction
     total_updates: Tree
     bonus_weight: Tree = 0.0
@@ -76,8 +81,9 @@ class Trainer(abc.ABC):
 
     def __init__(self, task: Task, settings: Settings) -> None:
         self.task, self.settings = task, settings
-        self.agent = Agent(task.observation_space, task.action_space, settings.one_hot)
-        self.ppo = PPO(self.agent, settings)
+        agent, algorithm = ALGORITHMS[settings.algo]
+        self.agent: Agent = agent(task.observation_space, task.action_space, settings.one_hot)
+        self.algorithm = algorithm(self.agent, settings)
         self.streams = settings.envs * task.agents
         self.episode_limit = episode_limit(task, settings)
         self.bonus = catalogue.build(task, settings)
@@ -143,7 +149,7 @@ class Trainer(abc.ABC):
     def _state(self, policy: Policy, function: RewardFunction, key: Tree, first: View, envs: Tree) -> State:
         rewards = jax.vmap(lambda view: function.init(view))(first)
         bonus = self.bonus.init(key, self.streams, self.episode_limit) if self.bonus else ()
-        return State(self.ppo.init(policy, self.streams), key, jnp.int32(0), rewards, envs, bonus)
+        return State(self.algorithm.init(policy, self.streams), key, jnp.int32(0), rewards, envs, bonus)
 
     def learn(self, run: Run, rollout: Rollout) -> tuple[State, Log]:
         """One update."""
@@ -158,7 +164,7 @@ class Trainer(abc.ABC):
             # The bonus fades, so that the run ends on the task's own objective.
             bonus, extra, components[COMPONENT] = self.bonus.pay(bonus, rollout, scale * remaining * run.bonus_weight)
             rewards += extra
-        learner, statistics = self.ppo.update(state.learner, rollout, rewards, remaining, update_key)
+        learner, statistics = self.algorithm.update(state.learner, rollout, rewards, remaining, update_key)
         statistics |= {"reward": mean(rewards, active), "task_reward": mean(transition.task_reward, active)}
         log = Log(
             components=components,

@@ -6,9 +6,9 @@ import pytest
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.rewards.interface import Payment, RewardFunction
 from rewardsmith.tasks import registry
+from rewardsmith.training.experience import Rollout
 from rewardsmith.training.fused import FusedTrainer
 from rewardsmith.training.jobs import Job, train
-from rewardsmith.training.ppo import Rollout
 from rewardsmith.training.settings import Settings
 from rewardsmith.training.trainer import Run
 

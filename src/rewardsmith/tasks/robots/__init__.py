@@ -31,8 +31,7 @@ DEFAULTS = {
     "entropy": 0.003,
     "activation": "relu",
     "greedy": True,
-    "curve_points": 12,
-    "eval_episodes": 4,
+    "eval_episodes": 2,
     "final_episodes": 32,
 }
 

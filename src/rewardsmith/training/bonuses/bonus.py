@@ -10,7 +10,7 @@ from rewardsmith.core.transition import Tree
 from rewardsmith.networks.layers import Moments
 from rewardsmith.training.bonuses import visits
 from rewardsmith.training.bonuses.distillation import Distillation, Networks
-from rewardsmith.training.ppo import Rollout, mean
+from rewardsmith.training.experience import Rollout, mean
 
 COMPONENT = "exploration bonus"
 ALPHA = 0.5

@@ -10,7 +10,7 @@ import optax
 
 from rewardsmith.core.transition import Tree
 from rewardsmith.networks.layers import MLP, Moments
-from rewardsmith.training.ppo import mean
+from rewardsmith.training.experience import mean
 
 WIDTH, OUTPUTS = 64, 32
 INPUT_CLIP = 5.0
