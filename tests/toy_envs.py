@@ -128,3 +128,67 @@ class Leavers(ParallelEnv):
         self.agents = [name for name in self.agents if not done[name]]
         obs = {name: np.full(1, self.time, np.float32) for name in done}
         return obs, dict.fromkeys(done, 1.0), done, dict.fromkeys(done, False), {name: {} for name in done}
+
+
+class Doors(gymnasium.Env):
+    """Two of five doors are open, and the higher one pays. It raises on any other. Every third step has none open."""
+
+    action_space = spaces.Discrete(5, start=1)
+
+    def __init__(self, where="info", shown_from=0):
+        self.where, self.shown_from, self.steps = where, shown_from, 0
+        box = spaces.Box(0, 1, (5,), np.int8)
+        self.observation_space = spaces.Dict(action_mask=box) if where == "obs" else box
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self._show()
+
+    def step(self, action):
+        assert self.mask[action - 1] or (action == 1 and not self.mask.any()), "a masked action"
+        reward = float(self.mask.any() and not self.mask[action:].any())
+        self.time, self.steps = self.time + 1, self.steps + 1
+        obs, info = self._show()
+        return obs, reward, False, self.time == 6, info
+
+    def _show(self):
+        if self.steps < self.shown_from:
+            self.mask = np.ones(5, np.int8)
+            return self.mask, {}
+        self.mask = np.zeros(5, np.int8)
+        self.mask[self.np_random.choice(5, 2, replace=False)] = self.time % 3 != 2
+        return ({"action_mask": self.mask}, {}) if self.where == "obs" else (self.mask, {"action_mask": self.mask})
+
+
+class Crew(ParallelEnv):
+    """Each agent plays its own game, so it has its own spaces. The pilot leaves after one step."""
+
+    metadata = {"name": "crew"}
+
+    def __init__(self, roles=("guard_0", "pilot_0", "guard_1", "clerk_0", "scout_0")):
+        games = {"guard": lambda: Doors("obs"), "clerk": Doors, "pilot": lambda: Echo("continuous"), "scout": Echo}
+        self.games = {name: games[name[:-2]]() for name in roles}
+        self.possible_agents = list(roles)
+
+    def observation_space(self, agent):
+        return self.games[agent].observation_space
+
+    def action_space(self, agent):
+        return self.games[agent].action_space
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.clock = list(self.possible_agents), {"time": [0]}
+        seeds = [None if seed is None else seed + index for index in range(len(self.agents))]
+        return self._columns(
+            {name: self.games[name].reset(seed=own) for name, own in zip(self.agents, seeds, strict=True)}
+        )
+
+    def step(self, actions):
+        self.clock["time"][0] += 1
+        outcomes = {name: self.games[name].step(actions[name]) for name in self.agents}
+        self.agents = [name for name, outcome in outcomes.items() if not any(outcome[2:4])]
+        return self._columns(outcomes)
+
+    def _columns(self, outcomes):
+        return tuple(dict(zip(outcomes, column, strict=True)) for column in zip(*outcomes.values(), strict=True))

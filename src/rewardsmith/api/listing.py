@@ -25,6 +25,10 @@ STARTER = """\
 # A denser measure, which helps to rank rewards before any of them scores.
 # progress = {{ value = "task_reward", over = "last" }}
 
+# Signals that are read from an environment's own attributes. Built-in tasks have none.
+# [attributes]
+# goal = {{ value = "world.goals[0].position", description = "where to go" }}
+
 # Values that a program takes as parameters. Name them well, and say what each measures.
 [signals]
 {signals}

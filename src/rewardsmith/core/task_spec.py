@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import JsonValue, model_validator
 
+from rewardsmith.core.attributes import info_key
+from rewardsmith.core.errors import TaskError
 from rewardsmith.core.validation import Strict
 
 
@@ -37,6 +39,8 @@ class TaskSpec(Strict):
     env: str
     kwargs: dict[str, JsonValue] = {}
     description: str = ""
+    action_mask: bool | None = None  # whether to obey one; by default, if the environment shows one at first
+    attributes: dict[str, Definition] = {}  # each value is a path from the innermost environment
     signals: dict[str, Definition] = {}
     events: dict[str, Definition] = {}
     score: MeasureDefinition | None = None
@@ -48,6 +52,21 @@ class TaskSpec(Strict):
     @classmethod
     def _from_name(cls, data: Any) -> Any:
         return {"env": data} if isinstance(data, str) else data
+
+    @property
+    def attribute_keys(self) -> list[str]:
+        """The keys of `info` that its attributes are copied to."""
+        return [info_key(attribute.value) for attribute in self.attributes.values()]
+
+    def expanded(self) -> "TaskSpec":
+        """The spec with each attribute as a signal that reads its copy in `info`."""
+        if twice := sorted(self.attributes.keys() & self.signals.keys()):
+            raise TaskError(f"{twice[0]!r} is both an attribute and a signal; an attribute is a signal already")
+        copies = {
+            name: Definition(value=f"info[{key!r}]", description=attribute.description or key)
+            for (name, attribute), key in zip(self.attributes.items(), self.attribute_keys, strict=True)
+        }
+        return self.model_copy(update={"attributes": {}, "signals": copies | self.signals})
 
     def record(self) -> dict[str, Any]:
         """The spec as JSON data, without its defaults."""

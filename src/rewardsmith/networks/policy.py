@@ -38,6 +38,18 @@ class Policy(NamedTuple):
     return_moments: Moments  # the critic's values are in units of these returns
 
 
+class Masked(NamedTuple):
+    """A choice that was made among some actions only, which the update must know."""
+
+    choice: Tree
+    mask: Tree  # bool, with at least one true for each choice
+
+
+def _among(outputs: Tree, mask: Tree) -> Tree:
+    # Finite, so that a probability of 0 times its logarithm is 0.
+    return jnp.where(mask, outputs, -1e30)
+
+
 class Categorical:
     """The head for a Discrete space. A choice is an index from 0."""
 
@@ -55,8 +67,18 @@ class Categorical:
         below = jax.nn.softmax(outputs) @ np.triu(np.ones((self.size, self.size - 1), np.float32))
         return (below <= noise).sum(-1)
 
+    def choose_among(self, outputs: Tree, mask: Tree, noise: Tree | None) -> Tree:
+        """As `choose`, but never an action outside `mask`, however the probabilities round."""
+        outputs = _among(outputs, mask)
+        if noise is None:
+            return outputs.argmax(-1)
+        reached = mask & (jax.nn.softmax(outputs).cumsum(-1) > noise)
+        return jnp.where(reached.any(-1), reached.argmax(-1), outputs.argmax(-1))
+
     def assess(self, outputs: Tree, log_std: Tree, choice: Tree) -> tuple[Tree, Tree]:
-        """The log-probability of `choice`, and the entropy."""
+        """The log-probability of `choice`, which may be `Masked`, and the entropy."""
+        if isinstance(choice, Masked):
+            outputs, choice = _among(outputs, choice.mask), choice.choice
         log_probabilities = jax.nn.log_softmax(outputs)
         chosen = (log_probabilities * jax.nn.one_hot(choice, self.size)).sum(-1)
         return chosen, -(jnp.exp(log_probabilities) * log_probabilities).sum(-1)
@@ -96,7 +118,7 @@ class Gaussian:
 
 
 class Agent:
-    """The pure functions of a policy on given spaces. Every agent of a task shares one policy."""
+    """The pure functions of a policy on given spaces. All agents with those spaces share it."""
 
     def __init__(self, observation_space: spaces.Space, action_space: spaces.Space, one_hot: bool = False) -> None:
         self.observation_space, self.one_hot = observation_space, one_hot
@@ -139,6 +161,9 @@ class Agent:
         """The networks' input, from what `flatten` gives."""
         return flat if policy.obs_moments is None else policy.obs_moments.standardize(flat)
 
-    def choose(self, policy: Policy, obs: Tree, noise: Tree | None) -> Tree:
+    def choose(self, policy: Policy, obs: Tree, noise: Tree | None, mask: Tree | None = None) -> Tree:
         """A choice for each observation of a batch; `head.action` turns it into an action."""
-        return self.head.choose(policy.weights.act(self.features(policy, obs)), policy.weights.log_std, noise)
+        outputs = policy.weights.act(self.features(policy, obs))
+        if mask is not None and isinstance(self.head, Categorical):
+            return self.head.choose_among(outputs, mask, noise)
+        return self.head.choose(outputs, policy.weights.log_std, noise)

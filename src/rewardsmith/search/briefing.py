@@ -9,6 +9,7 @@ from rewardsmith.core.spaces import leaves
 from rewardsmith.core.transition import Tree
 from rewardsmith.search.prompts import figure, render
 from rewardsmith.search.sample import Sample
+from rewardsmith.tasks.captions import describe_groups
 
 LONGEST_LISTED = 48
 
@@ -37,13 +38,15 @@ def briefing(sample: Sample, *, signals: bool = True, scored: bool = True) -> st
             f"info[{key!r}]", "" if entry.present.all() else "missing on some steps", _seen(entry.value[entry.present])
         )
         for key, entry in transitions.after.info.items()
-        if entry.present.any()
+        if entry.present.any() and key not in task.spec.attribute_keys
     ]
     return render(
         "briefing",
         task=task,
         detailed=signals,
         scored=scored,
+        origin=sample.origin,
+        groups=describe_groups(task.groups) if task.groups else "",
         observation_space=leaves(task.observation_space),
         observation=[Item(name, "", _seen(part)) for name, part in observation_parts(transitions.after.obs)],
         info=info,

@@ -9,6 +9,7 @@ from rewardsmith.core.errors import RewardError, TaskError
 from rewardsmith.core.transition import Entry, Transition, Tree
 from rewardsmith.networks.layers import flat_size
 from rewardsmith.rewards.audit import Evidence, Finding, audit
+from rewardsmith.rewards.audit.evidence import RANDOM, RECORDED
 from rewardsmith.rewards.interface import raise_for
 from rewardsmith.rewards.signals import Scope, as_number, join_keys
 from rewardsmith.rewards.storage import Reward
@@ -31,7 +32,7 @@ class Sample:
     def __init__(self, task: Task, gamma: float) -> None:
         self.task, self.gamma = task, gamma
         self._recorded = _streams(task.replay()) if isinstance(task, RecordedTask) else None
-        self.origin = "recorded play" if self._recorded else "random actions"
+        self.origin = RECORDED if self._recorded else RANDOM
         self._names = [*task.vocabulary.signals, *task.vocabulary.events]
         self._info_keys = task.shown_keys
         self._evidence, self.values = self._wander()
@@ -86,7 +87,7 @@ class Sample:
         for name, value in (*values.items(), *measures.items()):
             if not all(np.isfinite(leaf[active]).all() for leaf in jax.tree.leaves(value)):
                 raise TaskError(f"the task's {name!r} is NaN or infinite on {self.origin}")
-        evidence = Evidence(transitions, active, measures["score"], self.task.measures["score"].over)
+        evidence = Evidence(transitions, active, measures["score"], self.task.measures["score"].over, self.origin)
         return evidence, jax.tree.map(lambda leaf: leaf[active], values)
 
     def _read(self, transition: Transition) -> tuple[dict[str, Tree], dict[str, Tree], dict[str, Tree]]:

@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 from rewardsmith.core.spaces import leaves
 from rewardsmith.core.transition import Tree
+from rewardsmith.tasks.teams import Group
 
 SEPARATOR = "; "
 MOST_VALUES = 128
@@ -110,6 +111,26 @@ class InfoCaptioner(ValueCaptioner):
 
     def action(self, action: Tree) -> str:
         return self.inner.action(action)
+
+
+def describe_groups(groups: Sequence[Group]) -> str:
+    """What each group observes and does, and how that shows in `obs` and `action`."""
+    discrete = all(isinstance(group.action_space, spaces.Discrete) for group in groups)
+    lines = []
+    for group in groups:
+        agents = ", ".join(f"{name} (agent_index {index})" for index, name in group.agents.items())
+        parts = _named({group.name: leaves(group.observation_space)})
+        observes = "; ".join(f"`{name}`, {_layout(space)}" for name, space in parts)
+        part = "[0]" if isinstance(group.action_space, spaces.Discrete) else f"[0:{group.action_size}]"
+        action = f"`action{'' if discrete else part}`, {_layout(group.action_space)}"
+        lines.append(f"- The group {group.name!r} is {agents}. It observes {observes}. Its action is {action}.")
+    lines.append(
+        "`obs` has every group's entry for every agent. The entry of the agent's own group is its own observation. "
+        "Any other is the observation of that group's first agent that is still playing, or else the last one seen, "
+        "or zeros. A policy sees only its own entry. `action` is the agent's own"
+        + ("." if discrete else ", flattened into a vector of floats and padded with zeros.")
+    )
+    return "\n".join(lines)
 
 
 def _within(layout: Tree, obs: Tree) -> Tree:

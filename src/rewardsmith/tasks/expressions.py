@@ -17,6 +17,7 @@ RESERVED = {*STATE_NAMES, *STEP_NAMES, *History._fields, LAST_ACTION, "np", "mat
 
 def extend(base: Vocabulary, spec: TaskSpec) -> Vocabulary:
     """`base` with the signals and events of `spec`. These may use each other, in any order."""
+    spec = spec.expanded()
     signals, events = dict(base.signals), dict(base.events)
     own = spec.model_dump_json(include={"signals", "events"})
     vocabulary = Vocabulary(base.key + own, signals, events)
@@ -50,7 +51,13 @@ def with_recorded(task: Task, recorded: TaskSpec | None) -> Vocabulary:
     """The task's vocabulary with the definitions that a stored reward brings, so that it means what it did."""
     if recorded is None:
         return task.vocabulary
-    own = task.spec.signals | task.spec.events
+    for (name, attribute), key in zip(recorded.attributes.items(), recorded.attribute_keys, strict=True):
+        if key not in task.spec.attribute_keys:
+            raise RewardError(
+                f"the reward's task reads an attribute that this task does not. Use a task.toml that has "
+                f"{name} = {attribute.value!r} under [attributes]"
+            )
+    recorded, own = recorded.expanded(), task.spec.expanded().signals | task.spec.events
     for name, definition in (recorded.signals | recorded.events).items():
         if name in own and own[name].value != definition.value:
             raise RewardError(

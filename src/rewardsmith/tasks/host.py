@@ -32,14 +32,14 @@ def build(spec: TaskSpec, other_names: list[str]) -> Task:
     factory = _factory(spec.env, other_names)
     make = partial(factory, **spec.kwargs)
     with blamed("to start"):
-        adapter = adapt(make())
+        adapter = adapt(make(), spec.attribute_keys)
     try:
-        actions = adapter.action_space
-        continuous = isinstance(actions, spaces.Box) and np.issubdtype(actions.dtype, np.floating)
-        if not continuous and not isinstance(actions, spaces.Discrete):
-            raise TaskError(f"the action space {actions} is not supported: use Discrete, or a Box of floats")
+        for actions in adapter.own_action_spaces:
+            continuous = isinstance(actions, spaces.Box) and np.issubdtype(actions.dtype, np.floating)
+            if not continuous and not isinstance(actions, spaces.Discrete):
+                raise TaskError(f"the action space {actions} is not supported: use Discrete, or a Box of floats")
         with blamed("on random actions"):
-            info = _probe(adapter)
+            info, masked = _probe(adapter, obey=spec.action_mask is not False)
     finally:
         adapter.env.close()
     inner = getattr(adapter.env, "unwrapped", adapter.env)
@@ -55,6 +55,9 @@ def build(spec: TaskSpec, other_names: list[str]) -> Task:
         # A class that a notebook defines again must not meet the old one's trainer, which holds its environments.
         vocabulary=Vocabulary(f"{id(type(inner))} {id(getattr(factory, 'func', factory))}"),
         measures={"score": RETURN},
+        groups=adapter.groups,
+        masked=masked
+        or (bool(spec.action_mask) and any(isinstance(one, spaces.Discrete) for one in adapter.own_action_spaces)),
     )
 
 
@@ -89,12 +92,13 @@ def _source_digest(*definitions: Any) -> str:
     return "".join(sorted(digest(read_bytes(path)) for path in own if path.is_file()))
 
 
-def _probe(adapter: Adapter) -> dict[str, np.ndarray]:
-    """A sample of each numeric `info` entry that keeps its shape under random actions."""
+def _probe(adapter: Adapter, obey: bool) -> tuple[dict[str, np.ndarray], bool]:
+    """A sample of each numeric `info` entry that keeps its shape under random actions, and whether they met a mask."""
     layout = leaves(adapter.observation_space)
-    adapter.action_space.seed(0)
+    for index, space in reversed(list(enumerate(adapter.own_action_spaces))):
+        space.seed(index)
     samples: dict[str, np.ndarray] = {}
-    ragged = set()
+    ragged, masked = set(), False
     outcomes = adapter.reset(0)
     for _ in range(PROBE_STEPS):
         present = [outcome for outcome in outcomes if outcome is not None]
@@ -108,5 +112,13 @@ def _probe(adapter: Adapter) -> dict[str, np.ndarray]:
         if all(outcome[2] or outcome[3] for outcome in present):
             outcomes = adapter.reset(None)
         else:
-            outcomes = adapter.step([adapter.action_space.sample() for _ in outcomes])
-    return {key: value for key, value in samples.items() if key not in ragged}
+            actions = []
+            for agent, (space, outcome) in enumerate(zip(adapter.own_action_spaces, outcomes, strict=True)):
+                mask = adapter.allowed(agent, outcome) if obey and outcome else None
+                masked |= mask is not None
+                action = space.sample() if mask is None else space.sample(mask.astype(np.int8))
+                actions.append(adapter.joint_action(agent, action))
+            outcomes = adapter.step(actions)
+    if changing := sorted(ragged.intersection(adapter.attributes)):
+        raise TaskError(f"the attribute {changing[0]} changes its shape; what a reward reads must keep one")
+    return {key: value for key, value in samples.items() if key not in ragged}, masked

@@ -72,6 +72,8 @@ def read_spec(name: str | Path) -> TaskSpec:
 def build(spec: TaskSpec) -> Task:
     """The task that `spec` describes. For an outside environment, this imports and runs its code."""
     family = _family(spec.env)
+    if family and spec.attributes:
+        raise TaskError(f"{spec.env} is built in, and has no attributes to read; use its signals, `obs` or `info`")
     return complete(family.build(spec) if family else _outside(spec), spec)
 
 

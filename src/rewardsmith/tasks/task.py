@@ -12,7 +12,8 @@ from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Tree, View
 from rewardsmith.rewards.signals import Quantity, Vocabulary, join_keys
 from rewardsmith.rewards.storage import Reward
-from rewardsmith.tasks.captions import Captioner, ValueCaptioner
+from rewardsmith.tasks.captions import Captioner, ValueCaptioner, describe_groups
+from rewardsmith.tasks.teams import Group
 
 
 class Simulator(Protocol):
@@ -75,7 +76,7 @@ class Measure:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Spaces are one agent's; all agents share them."""
+    """Spaces are one agent's; with `groups`, they are the joint ones of `teams.Team`."""
 
     spec: TaskSpec
     description: str
@@ -90,11 +91,14 @@ class Task:
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # named settings, laid over the defaults
     own_captioner: Captioner | None = None
     rewards: Mapping[str, Reward] = field(default_factory=dict)  # its own, by the name that `--reward` takes
+    groups: tuple[Group, ...] = ()  # empty where all agents share their spaces
+    masked: bool = False  # whether its agents obey an action mask
 
     @property
     def captioner(self) -> Captioner:
         """Its own captioner, or else one that gives its observation's numbers."""
-        return self.own_captioner or ValueCaptioner(self.description, self.observation_space, self.action_space)
+        description = f"{self.description}\n\n{describe_groups(self.groups)}" if self.groups else self.description
+        return self.own_captioner or ValueCaptioner(description, self.observation_space, self.action_space)
 
     @property
     def name(self) -> str:

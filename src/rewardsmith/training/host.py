@@ -1,20 +1,19 @@
 """Training on an environment that is stepped from Python. Rewards are paid afterwards, for a whole rollout at once."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax.flatten_util import ravel_pytree
 from PIL import Image
 
 from rewardsmith.core.transition import Tree
 from rewardsmith.networks.policy import Policy
 from rewardsmith.rewards.interface import RewardFunction
 from rewardsmith.tasks.task import Task
+from rewardsmith.training.acting import Act, Actor, TeamActor, row
 from rewardsmith.training.evaluation import Evaluation, Tally, tally
 from rewardsmith.training.experience import Rollout
 from rewardsmith.training.host_envs import Envs, HostEnvs, make_envs
@@ -61,7 +60,8 @@ class HostTrainer(Trainer):
     def __init__(self, task: Task, settings: Settings) -> None:
         super().__init__(task, settings)
         self._envs = functools.cache(lambda purpose, count: make_envs(task, count))
-        self._noise = jax.jit(self.agent.head.noise, static_argnums=1)
+        self._acting = (TeamActor if task.groups else Actor)(self.agent, self.new_policy(0))
+        self._actor = self._acting.bind
         # A replay buffer is updated in place, rather than copied.
         self._learn = jax.jit(
             lambda state, run, rollout: self.learn(run._replace(state=state), rollout), donate_argnums=0
@@ -69,9 +69,6 @@ class HostTrainer(Trainer):
         self._first_state = jax.jit(self._state)
         self._tally = jax.jit(functools.partial(tally, task))
         self._result = jax.jit(lambda total: total.result(task))
-        # A compiled call costs more for each array that goes in or out, so the policy goes in as one.
-        self._pack = jax.jit(lambda policy: ravel_pytree(policy)[0])
-        self._act = jax.jit(self._packed_act)
 
     def start(self, policy: Policy, function: RewardFunction, seed: int) -> State:
         envs = self._reset(TRAINING, self.settings.envs, _seeds(seed, TRAINING), function.info_keys)
@@ -141,19 +138,10 @@ class HostTrainer(Trainer):
         envs.reset(seeds.take(count), info_keys)
         return envs
 
-    def _packed_act(self, packed: Tree, obs: Tree, noise: Tree | None) -> Tree:
-        policy = ravel_pytree(self.new_policy(0))[1](packed)
-        choice = self.agent.choose(policy, obs, noise)
-        return jnp.stack([choice, self.agent.head.action(choice).reshape(choice.shape)])
-
-    def _actor(self, policy: Policy, greedy: bool = False) -> Callable[[Tree, Tree], np.ndarray]:
-        packed = self._pack(policy)
-        return lambda obs, noise: np.asarray(self._act(packed, obs, None if greedy else noise))
-
     def _collect(
         self,
         envs: Envs,
-        act: Callable[[Tree, Tree], np.ndarray],
+        act: Act,
         steps: int,
         seeds: Seeds,
         restart: bool,
@@ -161,17 +149,18 @@ class HostTrainer(Trainer):
     ) -> Rollout:
         shape = (len(envs.present), *(self.task.action_space.shape or ()))
         rows = []
-        draws = np.asarray(self._noise(seeds.key(), (steps, shape[0])))
-        for noise in held(draws) if hold else draws:
+        draws = self._acting.noise(seeds.key(), steps, shape[0])
+        draws = jax.tree.map(held, draws) if hold else draws
+        for time in range(steps):
             if restart or envs.present.any():
-                choice, action = act(envs.view.obs, noise)
+                choice, action = act(envs.view.obs, envs.mask, row(draws, time))
                 transition, active = envs.step(action.reshape(shape), restart)
                 rows.append(Rollout(transition, choice, active))
             else:
                 rows.append(rows[-1]._replace(active=envs.present))
         return _stack(rows)
 
-    def _episodes(self, act: Callable[[Tree, Tree], np.ndarray], count: int, seeds: Seeds) -> Tally:
+    def _episodes(self, act: Act, count: int, seeds: Seeds) -> Tally:
         envs = self._reset(EVALUATION, count, seeds, self.task.info_keys)
         total, steps = None, min(TALLY_STEPS, self.episode_limit)
         for start in range(0, self.episode_limit, steps):

@@ -6,9 +6,11 @@ import jax
 import numpy as np
 from gymnasium import spaces
 
+from rewardsmith.core.errors import TaskError
 from rewardsmith.core.spaces import leaves, numeric, stack, widest
 from rewardsmith.core.transition import Entry, Transition, Tree, View
 from rewardsmith.tasks.adapters import Outcome, adapt, blamed
+from rewardsmith.tasks.masks import MASK
 from rewardsmith.tasks.task import Host, Outcomes, Task
 
 LONGEST_KEY = 100
@@ -28,7 +30,11 @@ class HostEnvs:
     def __init__(self, task: Task, count: int, **kwargs: Any) -> None:
         self.host = cast(Host, task.engine)
         with blamed("to start"):
-            self.adapters = [adapt(self.host.make(**kwargs)) for _ in range(count)]
+            self.adapters = [adapt(self.host.make(**kwargs), task.spec.attribute_keys) for _ in range(count)]
+        own = self.adapters[0].own_action_spaces
+        self.most_actions = max((int(space.n) for space in own if isinstance(space, spaces.Discrete)), default=0)
+        self.masked, self.watches = task.masked, self.most_actions > 0 and task.spec.action_mask is None
+        self.mask: np.ndarray | None = None  # [stream, action]: what each may do next, if the task is masked
         self.agents = task.agents
         self.layout = leaves(task.observation_space)
         self.action_space = task.action_space
@@ -43,6 +49,7 @@ class HostEnvs:
             outcomes = [one for adapter, seed in zip(self.adapters, seeds, strict=True) for one in adapter.reset(seed)]
             self.view = self._view(outcomes, np.zeros(len(outcomes), np.int32))
         self.present = np.array([outcome is not None for outcome in outcomes])
+        self._note_masks(outcomes)
 
     def step(self, actions: np.ndarray, restart: bool) -> tuple[Transition, np.ndarray]:
         """One step, and which streams took part. An environment that ends starts again, or else stays idle."""
@@ -63,12 +70,27 @@ class HostEnvs:
         self.present = np.array([outcome is not None for outcome in outcomes]) & ~flags.any(0)
         if restart and not self.present.all():
             self._restart(outcomes)
+        self._note_masks(outcomes)
         return transition, active
 
     def close(self) -> None:
         """Close every environment."""
         for adapter in self.adapters:
             adapter.env.close()
+
+    def _note_masks(self, outcomes: list[Outcome | None]) -> None:
+        if not self.masked:
+            if self.watches and any(outcome and outcome[4].get(MASK) is not None for outcome in outcomes):
+                raise TaskError(
+                    f"the environment gave an {MASK} only after its first steps. "
+                    f"Write `{MASK} = true` in a task.toml to obey it, or `false` to ignore it"
+                )
+            return
+        self.mask = np.ones((len(outcomes), self.most_actions), bool)
+        for stream, outcome in enumerate(outcomes):
+            index, agent = divmod(stream, self.agents)
+            if outcome and self.present[stream] and (own := self.adapters[index].allowed(agent, outcome)) is not None:
+                self.mask[stream, : len(own)] = own
 
     def _own_type(self, actions: np.ndarray) -> list[Any]:
         if not isinstance(space := self.action_space, spaces.Box):
@@ -103,6 +125,8 @@ class HostEnvs:
 
 class PooledEnvs:
     """`HostEnvs` for a task that has a `Pool`, with no Python loop over the environments."""
+
+    mask = None
 
     def __init__(self, task: Task, count: int) -> None:
         self.host = cast(Host, task.engine)

@@ -21,6 +21,7 @@ from rewardsmith.training.experience import Rollout, mean
 from rewardsmith.training.ppo import PPO, Learner
 from rewardsmith.training.sac import SAC, SoftLearner
 from rewardsmith.training.settings import Settings
+from rewardsmith.training.teams import TeamAgent, TeamPPO, split
 
 ALGORITHMS: dict[str, tuple[Any, Any]] = {"ppo": (Agent, PPO), "sac": (SoftAgent, SAC)}
 
@@ -82,7 +83,11 @@ class Trainer(abc.ABC):
     def __init__(self, task: Task, settings: Settings) -> None:
         self.task, self.settings = task, settings
         agent, algorithm = ALGORITHMS[settings.algo]
-        self.agent: Agent = agent(task.observation_space, task.action_space, settings.one_hot)
+        self.agent: Any
+        if task.groups:
+            self.agent, algorithm = TeamAgent(task, settings), TeamPPO
+        else:
+            self.agent = agent(task.observation_space, task.action_space, settings.one_hot)
         self.algorithm = algorithm(self.agent, settings)
         self.streams = settings.envs * task.agents
         self.episode_limit = episode_limit(task, settings)
@@ -103,10 +108,11 @@ class Trainer(abc.ABC):
     def untrained_policy(self, seed: int) -> Policy:
         """A policy with random weights and habits of its own, where a new one's actions are all close to uniform."""
         policy, rng = self.new_policy(seed), np.random.default_rng(seed)
-        actor = policy.weights.actor
-        actor.weights[-1] *= 100 * rng.uniform(0.2, 2)
-        actor.biases[-1] += rng.normal(0, 0.5, actor.biases[-1].shape)
-        policy.weights.log_std[:] = rng.uniform(-1.5, 0)
+        for weights, _, _ in split(policy):
+            actor = weights.actor
+            actor.weights[-1] *= 100 * rng.uniform(0.2, 2)
+            actor.biases[-1] += rng.normal(0, 0.5, actor.biases[-1].shape)
+            weights.log_std[:] = rng.uniform(-1.5, 0)
         return policy
 
     @abc.abstractmethod

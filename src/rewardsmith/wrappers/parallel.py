@@ -4,7 +4,8 @@ from typing import Any
 
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
-from rewardsmith.tasks.adapters import shared_spaces
+from rewardsmith.core.attributes import with_attributes
+from rewardsmith.tasks.teams import Team
 from rewardsmith.wrappers.streams import COMPONENTS, TASK_REWARD, Streams
 from rewardsmith.wrappers.terms import Terms
 
@@ -17,12 +18,13 @@ class RewardParallelEnv(BaseParallelWrapper):
     def __init__(self, env: Any, terms: Terms) -> None:
         super().__init__(env)
         self._rows = {name: row for row, name in enumerate(env.possible_agents)}
-        self._streams = Streams(terms, *shared_spaces(env), list(self._rows.values()))
+        self._team = team = Team(env)
+        self._streams = Streams(terms, team.observation_space, team.action_space, list(self._rows.values()))
         self._present: set[Any] = set()
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[ByAgent, ByAgent]:
         obs, infos = self.env.reset(seed=seed, options=options)
-        self._show(obs, infos)
+        self._show(obs, infos, first=True)
         self._streams.begin()
         self._present = set(self.env.agents)
         return obs, infos
@@ -30,7 +32,7 @@ class RewardParallelEnv(BaseParallelWrapper):
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         rows, acting = self._rows, self._present
         for name in acting.intersection(actions):
-            self._streams.act(actions[name], rows[name])
+            self._streams.act(self._team.joint_action(name, actions[name]), rows[name])
         obs, rewards, terminated, truncated, infos = self.env.step(actions)
         self._show(obs, infos)
         own = [rewards.get(name, 0.0) for name in rows]
@@ -49,9 +51,11 @@ class RewardParallelEnv(BaseParallelWrapper):
                 extended[name] = {**infos.get(name, {}), TASK_REWARD: float(own[row]), COMPONENTS: parts}
         return obs, paid, terminated, truncated, extended
 
-    def _show(self, obs: ByAgent, infos: ByAgent) -> None:
+    def _show(self, obs: ByAgent, infos: ByAgent, first: bool = False) -> None:
+        shown = self._team.show(obs, first)
         for name, row in self._rows.items():
-            if name in obs:
-                self._streams.observe(obs[name], row)
+            if name in shown:
+                self._streams.observe(shown[name], row)
         if self._streams.reads_info:
-            self._streams.inform([infos.get(name, {}) for name in self._rows])
+            copies = with_attributes({}, self.env, self._streams.attributes)
+            self._streams.inform([{**infos.get(name, {}), **copies} for name in self._rows])

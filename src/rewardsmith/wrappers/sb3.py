@@ -10,7 +10,7 @@ from rewardsmith.core.errors import TaskError
 from rewardsmith.wrappers.batching import refuse_batches
 from rewardsmith.wrappers.relabelling import refuse_relabelling
 from rewardsmith.wrappers.streams import COMPONENTS, TASK_REWARD, Streams, in_type_of
-from rewardsmith.wrappers.terms import Terms
+from rewardsmith.wrappers.terms import Terms, refuse_attributes
 
 FINAL_OBS, TRUNCATED = "terminal_observation", "TimeLimit.truncated"
 
@@ -26,6 +26,7 @@ class RewardVecEnv(VecEnvWrapper):
         super().__init__(venv)
         spaces = venv.observation_space, venv.action_space
         self._streams = Streams(terms, *spaces, [0] * venv.num_envs, ignored=frozenset({FINAL_OBS, TRUNCATED}))
+        refuse_attributes(self._streams.attributes, "a VecEnv's reset overwrites its last value")
         self._shapes = terms.scale != 0
 
     def reset(self) -> Any:

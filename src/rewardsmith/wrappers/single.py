@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from rewardsmith.core.attributes import with_attributes
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.wrappers.batching import refuse_batch_of_rewards
 from rewardsmith.wrappers.relabelling import refuse_relabelling
@@ -28,7 +29,7 @@ class RewardEnv(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         obs, info = self.env.reset(seed=seed, options=options)
         self._streams.observe(obs, 0)
-        self._streams.inform([info])
+        self._inform(info)
         self._streams.begin()
         self._resetting = False
         return obs, info
@@ -40,13 +41,17 @@ class RewardEnv(gymnasium.Wrapper, gymnasium.utils.RecordConstructorArgs):
         if not isinstance(own, float):
             refuse_batch_of_rewards(own)
         streams.observe(obs, 0)
-        streams.inform([info])
+        self._inform(info)
         total, components = streams.pay(own, terminated, truncated, not self._resetting)
         self._resetting = self._autoresets and (terminated or truncated)
         # Always a float: a vector environment takes the type of a whole column from its first row.
         own = np.asarray(own, np.float64).item()
         added = {TASK_REWARD: own, COMPONENTS: {name: part.item() for name, part in components.items()}}
         return obs, total.item(), terminated, truncated, {**info, **added}
+
+    def _inform(self, info: dict[str, Any]) -> None:
+        keys = self._streams.attributes
+        self._streams.inform([with_attributes(info, self.env, keys) if keys else info])
 
 
 def _autoresets(env: gymnasium.Env) -> bool:

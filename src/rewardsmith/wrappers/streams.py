@@ -43,6 +43,7 @@ class Streams:
         self._bind()
         keys = self._function.info_keys
         self.reads_info = keys is not None
+        self.attributes = terms.attributes(self._function)  # the wrapper adds these keys to each `info`
         self._entries = Entries(keys or frozenset(), terms.info if self.reads_info else {}, ignored)
         self._begun = self._paid = False
         self._state_width = 0
@@ -181,6 +182,7 @@ class Streams:
         guessed = state.pop("guessed")
         vars(self).update(state)
         self._bind()
+        self.attributes = self._terms.attributes(self._function)
         self._arrange(self._packing_for(guessed), self._rows.copy())
 
 

@@ -57,6 +57,10 @@ class Terms:
                 ) from error
             raise
 
+    def attributes(self, function: RewardFunction) -> list[str]:
+        """The keys of `info` for the task's attributes that `function` reads."""
+        return [key for key in self.task.attribute_keys if key in (function.info_keys or ())] if self.task else []
+
     def _match(self, expected: str, observation_space: spaces.Space, action_space: spaces.Space) -> str | None:
         found = signature(observation_space, action_space)
         if found == expected:
@@ -75,6 +79,15 @@ class Terms:
         raise TaskError(
             f"the spaces don't match: the reward's task {self.task and self.task.env!r} has {expected}, "
             f"but this environment has {found}. {advice}"
+        )
+
+
+def refuse_attributes(keys: list[str], why: str) -> None:
+    """Stop if a reward reads any attribute, where the value just after a step can't be had."""
+    if keys:
+        raise TaskError(
+            f"this reward reads the attribute {keys[0]}, but {why}. Wrap each single environment, or have the "
+            "environment put the value in `info` and make the attribute a signal that reads it there"
         )
 
 

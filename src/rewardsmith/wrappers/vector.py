@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv, VectorWrapper
 
+from rewardsmith.core.attributes import with_attributes
 from rewardsmith.core.errors import TaskError
 from rewardsmith.wrappers.batching import refuse_batches
 from rewardsmith.wrappers.streams import COMPONENTS, TASK_REWARD, Streams, in_type_of
-from rewardsmith.wrappers.terms import Terms
+from rewardsmith.wrappers.terms import Terms, refuse_attributes
 
 
 class RewardVectorEnv(VectorWrapper):
@@ -22,6 +23,10 @@ class RewardVectorEnv(VectorWrapper):
         declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self._mode = AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
         self._resetting = np.zeros(env.num_envs, bool)
+        if not isinstance(env.unwrapped, SyncVectorEnv):
+            refuse_attributes(self._streams.attributes, "only a SyncVectorEnv shows its environments")
+        if self._mode is AutoresetMode.SAME_STEP:
+            refuse_attributes(self._streams.attributes, "a reset in the same step overwrites its last value")
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         rows = (options or {}).get("reset_mask", slice(None))  # the environment pops it
@@ -78,6 +83,9 @@ class RewardVectorEnv(VectorWrapper):
             mask = info.get(f"_{key}")
             for row in range(count) if mask is None else np.flatnonzero(mask).tolist():
                 infos[row][key] = values[row]
+        if keys := self._streams.attributes:
+            envs = self.unwrapped.envs  # type: ignore[attr-defined]
+            return [with_attributes(own, env, keys) for own, env in zip(infos, envs, strict=True)]
         return infos
 
 

@@ -1,8 +1,10 @@
 """Which checks run, and in what order."""
 
+from dataclasses import replace
+
 from rewardsmith.rewards.audit import delays, failures, loops, opposition, sizes
 from rewardsmith.rewards.audit.endings import Endings
-from rewardsmith.rewards.audit.evidence import Evidence, Steps
+from rewardsmith.rewards.audit.evidence import RANDOM, Evidence, Steps
 from rewardsmith.rewards.audit.findings import Finding
 from rewardsmith.rewards.audit.ledger import Ledger
 from rewardsmith.rewards.interface import RewardFunction
@@ -23,4 +25,6 @@ def audit(function: RewardFunction, evidence: Evidence, gamma: float) -> list[Fi
         if ledger.steps.ordinary.any():
             endings = Endings(ledger)
             findings += [check(ledger, endings) for check in (delays.living_bonus, delays.early_ending, loops.loop)]
-    return [finding for finding in findings if finding]
+    # The prompt that lists findings tells their origin from this.
+    note = "" if evidence.origin == RANDOM else f" (Seen in {evidence.origin}.)"
+    return [replace(finding, message=finding.message + note) for finding in findings if finding]

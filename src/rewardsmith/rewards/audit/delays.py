@@ -26,7 +26,7 @@ def living_bonus(ledger: Ledger, endings: Endings) -> Finding | None:
     if endings.finishing is None or endings.finish_may_pay_more:
         return None
     gain = _waiting(ledger, endings.finishing)
-    seen = len(endings.successes) > 0
+    seen, origin = len(endings.successes) > 0, ledger.steps.origin.capitalize()
     if np.mean(gain > ledger.noise) < NEARLY_ALWAYS:
         return None
     # Shaping that leaves phi(s') in place at an ending is right if phi is 0 at the goal, which was not seen.
@@ -38,7 +38,7 @@ def living_bonus(ledger: Ledger, endings: Endings) -> Finding | None:
         verdict = f"while finishing pays {finish:.3g}. A learner will put off finishing."
     else:
         verdict = (
-            f"while the same steps pay {finish:.3g} with `terminated` set. Random actions never finished, but the "
+            f"while the same steps pay {finish:.3g} with `terminated` set. {origin} never finished, but the "
             "task charges for time, so finishing seems to be the goal. Unless the real finish pays more, a learner "
             "will put it off."
         )
@@ -71,7 +71,10 @@ def early_ending(ledger: Ledger, endings: Endings) -> Finding | None:
             "so a learner will likely fail on purpose."
         )
     elif endings.success_may_be_unseen:
-        verdict = "Random actions never scored. Unless success repays the difference, a learner will fail on purpose."
+        verdict = (
+            f"{ledger.steps.origin.capitalize()} never scored. "
+            "Unless success repays the difference, a learner will fail on purpose."
+        )
     else:
         verdict = "A learner will fail as early as it can."
     kind, mend = (

@@ -9,6 +9,8 @@ import numpy as np
 from rewardsmith.core.errors import TaskError
 from rewardsmith.core.transition import Transition, Tree
 
+RANDOM, RECORDED = "random actions", "recorded play"
+
 
 class Evidence(NamedTuple):
     """Experience of a task. Each stream starts at an episode's start, and runs on through resets."""
@@ -17,6 +19,7 @@ class Evidence(NamedTuple):
     active: Tree  # [time, stream] bool
     scores: Tree  # [time, stream]: the value of the task's score on each step
     over: str  # how those make an episode's score: "sum", "last", "any" or "mean"
+    origin: str = RANDOM  # what findings call it
 
 
 class Steps:
@@ -24,7 +27,7 @@ class Steps:
 
     def __init__(self, evidence: Evidence) -> None:
         self.transitions: Transition = jax.tree.map(np.asarray, evidence.transitions)
-        self.over = evidence.over
+        self.over, self.origin = evidence.over, evidence.origin
         self.stream, self.time = np.nonzero(np.asarray(evidence.active).T)
         self.count = len(self.time)
         if not self.count:

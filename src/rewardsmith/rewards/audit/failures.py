@@ -27,7 +27,7 @@ def non_finite(ledger: Ledger) -> Finding | None:
     """The value or a component is NaN or infinite."""
     steps = ledger.steps
     if not np.isfinite([steps.task_reward, steps.scores]).all():
-        raise TaskError("the task's own reward or score is NaN or infinite under random actions")
+        raise TaskError(f"the task's own reward or score is NaN or infinite under {steps.origin}")
     broken = [name for name, paid in ledger.components.items() if not np.isfinite(paid).all()]
     failed = np.flatnonzero(~np.isfinite([ledger.value, *ledger.components.values()]).all(0))
     if not len(failed):

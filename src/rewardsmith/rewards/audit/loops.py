@@ -89,7 +89,7 @@ def loop(ledger: Ledger, endings: Endings) -> Finding | None:
         living = max(ledger.total[steps.ordinary].min(), 0)
         lead = real.net - real.sum(np.maximum((1 - ledger.gamma) * finishing, living))
         if (farmed := real.idle & (lead > real.floor)).sum() >= FEWEST_LOOPS:
-            doubt = "" if len(endings.successes) else " with `terminated` set (random actions never finished)"
+            doubt = "" if len(endings.successes) else f" with `terminated` set ({steps.origin} never finished)"
             message = (
                 f"{real.describe(farmed)} Repeating it is worth more than finishing, which pays about "
                 f"{np.nanmedian(finishing):.3g}{doubt}. Define a `potential` from the bonus instead of paying it on "
@@ -102,8 +102,8 @@ def loop(ledger: Ledger, endings: Endings) -> Finding | None:
     if (farmed := undone.one_way(must_profit)).sum() >= max(COMMON * steps.count, FEWEST_LOOPS):
         message = (
             f"On {farmed.sum() / steps.count:.0%} of transitions, taking the step and then undoing it would earn "
-            f"more than resting, by up to {undone.surplus[farmed].max():.3g}. Random actions made no such round "
-            f"trip, but if the agent can, it can farm that. {mend}"
+            f"more than resting, by up to {undone.surplus[farmed].max():.3g}. "
+            f"{steps.origin.capitalize()} made no such round trip, but if the agent can, it can farm that. {mend}"
         )
         return undone.finding(farmed, message)
     return None

@@ -31,7 +31,7 @@ def constant(ledger: Ledger) -> Finding | None:
     if _reads_the_environment(ledger):
         kind = "untriggered"
         message = (
-            f"{seen}: random actions never triggered a change in it. A sparse bonus may be right, but it gives no "
+            f"{seen}: {steps.origin} never triggered a change in it. A sparse bonus may be right, but it gives no "
             "guidance until a learner finds it by chance. Check its conditions and weights, and add a term that "
             "grows on the way to the goal."
         )

@@ -15,7 +15,7 @@ from rewardsmith.wrappers.batched import stepping
 from rewardsmith.wrappers.batched.stepping import Outcome, Result, State
 from rewardsmith.wrappers.batched.tensors import Bridge
 from rewardsmith.wrappers.streams import raise_for_row
-from rewardsmith.wrappers.terms import Terms
+from rewardsmith.wrappers.terms import Terms, refuse_attributes
 
 
 class Paid(NamedTuple):
@@ -34,7 +34,9 @@ class BatchedReward:
     def __init__(self, terms: Terms) -> None:
         self._terms = terms
         vocabulary = registry.describe(terms.task)[0] if terms.task else Vocabulary()
-        self._keys = terms.function(vocabulary, spaces.Discrete(1)).info_keys
+        function = terms.function(vocabulary, spaces.Discrete(1))
+        refuse_attributes(terms.attributes(function), "a batch of arrays has no environment to read it from")
+        self._keys = function.info_keys
         self.state: State | None = None
 
     def init(self, obs: Any, action: Any, *, info: Any = None, agent_index: Any = 0) -> State:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import gymnasium
 import jinja2
 
+from rewardsmith.core.attributes import ROOT, steps
 from rewardsmith.core.errors import RewardError
 from rewardsmith.core.files import FORMAT, digest
 from rewardsmith.core.task_spec import Definition, TaskSpec
@@ -46,8 +47,9 @@ def render(terms: Terms) -> str:
         reward=reward,
         task=task,
         names=names,
-        definitions=_needed(names, task, vocabulary) if task else {},
+        definitions=_needed(names, task.expanded(), vocabulary) if task else {},
         spaces=spaces,
+        attributes={key: steps(key.removeprefix(ROOT)) for key in terms.attributes(function)},
         reads_info=function.info_keys is not None,
         history=HISTORY if {"past_obs", "past_actions"}.intersection(names) else 0,
         parallel=task is None or task.env not in gymnasium.registry,
