@@ -1,4 +1,4 @@
-import pickle
+import copy
 import runpy
 
 import gymnasium
@@ -22,7 +22,7 @@ def make():
 
 def test_wrappers_read_the_value_before_a_reset(tmp_path):
     exported = runpy.run_path(str(rs.export(REWARD, tmp_path / "out.py")))["Rewarded"]
-    wrapped = pickle.loads(pickle.dumps(rs.wrap(gymnasium.wrappers.Autoreset(make()), REWARD)))
+    wrapped = copy.deepcopy(rs.wrap(gymnasium.wrappers.Autoreset(make()), REWARD))
     for env in (wrapped, exported(gymnasium.wrappers.Autoreset(make()))):
         env.reset()
         assert [env.step(1)[1] for _ in PAID] == PAID

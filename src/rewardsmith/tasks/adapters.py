@@ -46,7 +46,9 @@ class GymnasiumAdapter:
     def step(self, actions: list[Any]) -> list[Outcome | None]:
         """Take the agent's action."""
         outcome: Any = self.env.step(actions[0])
-        return [(*outcome[:4], with_attributes(outcome[4], self.env, self.attributes)) if self.attributes else outcome]
+        if self.attributes:
+            outcome = (*outcome[:4], with_attributes(outcome[4], self.env, self.attributes))
+        return [outcome]
 
     def allowed(self, agent: int, outcome: Outcome) -> np.ndarray | None:
         """The agent's action mask, if `outcome` has one."""
