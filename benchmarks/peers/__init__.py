@@ -1,0 +1,1 @@
+"""The parts of speed.py. docs/benchmark.md gives the method."""
