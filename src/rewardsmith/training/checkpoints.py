@@ -44,13 +44,14 @@ def save(folder: Path, state: State, record: Record) -> None:
     write_atomic(folder / CHECKPOINT, safetensors.numpy.save(arrays, metadata))
 
 
-def _read(folder: Path) -> tuple[dict[str, np.ndarray], Record]:
+def _read(folder: Path, with_arrays: bool = True) -> tuple[dict[str, np.ndarray], Record]:
     path = folder / CHECKPOINT
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
             check_format(int(metadata["format"]), path)
-            return {name: file.get_tensor(name) for name in file.keys()}, Record(**json.loads(metadata["record"]))  # noqa: SIM118
+            names = file.keys() if with_arrays else []
+            return {name: file.get_tensor(name) for name in names}, Record(**json.loads(metadata["record"]))
     except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise RewardsmithError(
             f"the checkpoint {path} is damaged ({error}); delete it to train that run again"
@@ -59,7 +60,7 @@ def _read(folder: Path) -> tuple[dict[str, np.ndarray], Record]:
 
 def read_record(folder: Path) -> Record | None:
     """The record in `folder`, if it has a checkpoint."""
-    return _read(folder)[1] if (folder / CHECKPOINT).exists() else None
+    return _read(folder, with_arrays=False)[1] if (folder / CHECKPOINT).exists() else None
 
 
 def load(folder: Path, like: State) -> tuple[State, Record]:

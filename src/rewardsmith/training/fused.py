@@ -35,20 +35,16 @@ def _join(tree: Tree) -> Tree:
     return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), tree)
 
 
-def _over_runs(function: Callable[..., Tree], static: bool) -> Callable[[Sequence[Tree], int], list[Tree]]:
-    """Compile `function(item, count)` for a list of items: mapped with `vmap`, unless there is only one."""
-    fixed = [1] if static else []
-    alone = jax.jit(function, static_argnums=fixed)
-    together = jax.jit(lambda items, count: jax.vmap(lambda item: function(item, count))(items), static_argnums=fixed)
+def repeated(update: Callable[[State], tuple[State, Log]], state: State, updates: Tree) -> tuple[State, Log]:
+    """The state after some `updates`, and their logs as one."""
+    once = jax.jit(update)
 
-    def call(items: Sequence[Tree], count: int) -> list[Tree]:
-        if len(items) == 1:
-            return [jax.device_get(alone(items[0], count))]
-        results = jax.device_get(together(jax.tree.map(lambda *leaves: np.stack(leaves), *items), count))
-        arrays, structure = jax.tree.flatten(results)
-        return [jax.tree.unflatten(structure, row) for row in zip(*arrays, strict=True)]
+    def body(_: Tree, carry: tuple[State, Log]) -> tuple[State, Log]:
+        state, log = once(carry[0])
+        return state, carry[1].merge(log)
 
-    return call
+    empty = jax.tree.map(jnp.zeros_like, once.eval_shape(state)[1])
+    return jax.lax.fori_loop(0, updates, body, (state, empty))
 
 
 class FusedTrainer(Trainer):
@@ -60,8 +56,8 @@ class FusedTrainer(Trainer):
         parts = jax.tree.leaves(leaves(task.observation_space))
         self._pictures = any(is_picture(part.shape, part.dtype) for part in parts)
         self._start = jax.jit(self._first_state)
-        self._advance = _over_runs(self._updates, static=False)
-        self._evaluate = _over_runs(self._episodes, static=True)
+        self._advance = jax.jit(self._updates)
+        self._evaluate = jax.jit(self.episodes, static_argnums=1)
         self._play = jax.jit(self._from_reset, static_argnums=(1, 2, 3, 5))
         self._repeat = jax.jit(self._with_actions)
         self._reset_one, self._step_one = jax.jit(self.simulator.reset), jax.jit(self.simulator.step)
@@ -70,12 +66,12 @@ class FusedTrainer(Trainer):
         return jax.device_get(self._start(policy, function, seed))
 
     def advance(self, runs: Sequence[Run], updates: int, resumed: bool) -> list[tuple[State, Log]]:
-        return self._advance(runs, updates)
+        return [jax.device_get(self._advance(run, updates)) for run in runs]
 
     def evaluate(
         self, policies: Sequence[Policy], seeds: Sequence[int], episodes: int, point: int = 0
     ) -> list[Evaluation]:
-        return self._evaluate(list(zip(policies, seeds, strict=True)), episodes)
+        return [jax.device_get(self._evaluate(pair, episodes)) for pair in zip(policies, seeds, strict=True)]
 
     def wander(self, steps: int, info_keys: frozenset[str] | None) -> Rollout:
         return jax.device_get(self._play(self.new_policy(0), self.settings.envs, steps, True)[0])
@@ -170,23 +166,21 @@ class FusedTrainer(Trainer):
         rollout, states = self._collect(policy, self._reset(reset_key, envs), key, steps, hold)[1]
         return rollout, states if with_states else None
 
+    def roll(self, state: State) -> tuple[State, Rollout]:
+        """The rollout of one update, for the caller to compile."""
+        key, rollout_key = jax.random.split(state.key)
+        envs, (rollout, _) = self._collect(state.learner.policy, state.envs, rollout_key, self.settings.rollout_steps)
+        return state._replace(key=key, envs=envs), rollout
+
     def _updates(self, run: Run, updates: Tree) -> tuple[State, Log]:
-        @jax.jit
         def update(state: State) -> tuple[State, Log]:
-            key, rollout_key = jax.random.split(state.key)
-            envs, (rollout, _) = self._collect(
-                state.learner.policy, state.envs, rollout_key, self.settings.rollout_steps
-            )
-            return self.learn(run._replace(state=state._replace(key=key, envs=envs)), rollout)
+            state, rollout = self.roll(state)
+            return self.learn(run._replace(state=state), rollout)
 
-        def body(_: Tree, carry: tuple[State, Log]) -> tuple[State, Log]:
-            state, log = update(carry[0])
-            return state, carry[1].merge(log)
+        return repeated(update, run.state, updates)
 
-        empty = jax.tree.map(jnp.zeros_like, update.eval_shape(run.state)[1])
-        return jax.lax.fori_loop(0, updates, body, (run.state, empty))
-
-    def _episodes(self, policy_and_seed: tuple[Policy, Tree], episodes: int) -> Evaluation:
+    def episodes(self, policy_and_seed: tuple[Policy, Tree], episodes: int) -> Evaluation:
+        """One evaluation, for the caller to compile."""
         policy, seed = policy_and_seed
         key, reset_key = jax.random.split(_key(seed, EVALUATION))
         envs = self._reset(reset_key, episodes)

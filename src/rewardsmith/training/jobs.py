@@ -13,8 +13,9 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from rewardsmith.core.errors import RewardError, RewardsmithError, TaskError
+from rewardsmith.core.errors import RewardError, TaskError
 from rewardsmith.core.files import write_atomic
+from rewardsmith.networks.policy import Policy
 from rewardsmith.rewards.interface import RewardFunction, raise_for
 from rewardsmith.rewards.patch import Patch, PatchFunction
 from rewardsmith.rewards.storage import Reward
@@ -28,7 +29,7 @@ from rewardsmith.training.evaluation import Evaluation
 from rewardsmith.training.fused import FusedTrainer
 from rewardsmith.training.host import HostTrainer
 from rewardsmith.training.settings import Settings
-from rewardsmith.training.trainer import Log, Run, Trainer
+from rewardsmith.training.trainer import Log, Run, State, Trainer
 
 ANIMATION = "animation.gif"
 FRAMES = 100
@@ -40,7 +41,7 @@ def bind(reward: Reward | None, task: Task, gamma: float) -> RewardFunction:
     vocabulary = with_recorded(task, reward.task)
     function = reward.bind(vocabulary, action_space=task.action_space, gamma=gamma)
     if isinstance(reward, Patch) and not isinstance(task.engine, Host):
-        # With every event weighted, all patches are one compiled program, and can share a `vmap`.
+        # With every event weighted, all patches are one compiled program.
         return PatchFunction(vocabulary, dict.fromkeys(vocabulary.events, 0.0) | reward.weights)
     return function
 
@@ -85,6 +86,10 @@ class Job:
         record = checkpoints.read_record(self.folder)
         return record.steps[-1] if record else 0
 
+    def origin(self) -> Path | None:
+        """The folder to take its first policy from, unless it has a checkpoint of its own."""
+        return None if (self.folder / checkpoints.CHECKPOINT).exists() else self.init
+
     def remaining(self) -> int:
         """The steps that are still to do."""
         return self.marks()[-1] * self.settings.batch - self.position()
@@ -115,22 +120,28 @@ def _trainer(task: Task, settings: Settings) -> Trainer:
     return (HostTrainer if isinstance(task.engine, Host) else FusedTrainer)(task, settings)
 
 
-class _Training:
-    """A job while it trains."""
+def first_policy(trainer: Trainer, seed: int, origin: Path | None) -> Policy:
+    """A new policy, or the one in the folder `origin`."""
+    policy = trainer.new_policy(seed)
+    return checkpoints.load_policy(origin, policy) if origin else policy
 
-    def __init__(self, job: Job, trainer: Trainer, stack: ExitStack) -> None:
+
+class Training:
+    """A job while it trains. It starts from its checkpoint, or else from `state`."""
+
+    def __init__(self, job: Job, function: RewardFunction, state: State, stack: ExitStack) -> None:
         self.job, self.record = job, Record(activation=job.settings.activation)
         self.failure: RewardError | None = None
-        policy, function = trainer.new_policy(job.seed), job.function()
-        resumes = (job.folder / checkpoints.CHECKPOINT).exists()
-        if job.init and not resumes:
-            policy = checkpoints.load_policy(job.init, policy)
-        state = trainer.start(policy, function, job.seed)
-        if resumes:
+        if resumes := (job.folder / checkpoints.CHECKPOINT).exists():
             state, self.record = checkpoints.load(job.folder, state)
         self.run = Run(state, function, np.int32(job.total_updates), np.float32(job.settings.bonus_weight))
         redone_from = self.record.steps[-1] + 1 if resumes else 0
         self.board = stack.enter_context(closing(Board(job.folder, redone_from)))
+
+    @property
+    def point(self) -> int:
+        """The next point of its curve."""
+        return len(self.record.steps)
 
     def add(self, updates: int, evaluation: Evaluation, log: Log | None, seconds: float) -> None:
         """Record one point of the curve."""
@@ -160,67 +171,62 @@ class _Training:
                 raise TaskError(f"the task's {name} is {value}: the environment or the expression gave NaN or infinity")
         return {name: float(value) for name, value in evaluation.measures.items()}
 
-    def check(self, log: Log) -> None:
-        """Note a failure of the reward, which ends this job alone. Raise any other."""
+    def check(self, log: Log) -> bool:
+        """Whether the job goes on. A failure of the reward is noted, and ends this job alone. Any other is raised."""
         try:
             raise_for(log.faults)
-            if log.reward_broke and not log.environment_broke:
+            if log.environment_broke:
+                raise TaskError("the environment gave NaN or infinity as an observation or a reward during training")
+            if log.reward_broke:
                 raise RewardError("the reward became NaN or infinite during training")
+            if not all(math.isfinite(value) for value in log.learner.values()):
+                raise RewardError("training diverged: scale the reward down, or lower learning_rate")
         except RewardError as error:
             self.failure = error
-            return
-        if log.environment_broke:
-            raise TaskError("the environment gave NaN or infinity as an observation or a reward during training")
-        if not all(np.isfinite(value) for value in log.learner.values()):
-            self.failure = RewardError("training diverged: scale the reward down, or lower learning_rate")
+        return self.failure is None
+
+    def finish(self, evaluation: Evaluation, trainer: Trainer) -> None:
+        """Record the final evaluation, and drop what only more training would need."""
+        self.record.final, state = self.measures(evaluation), self.run.state
+        self.run = self.run._replace(state=state._replace(learner=trainer.algorithm.finished(state.learner)))
+
+    def save(self) -> None:
+        """Write the checkpoint, and the log up to it."""
+        self.board.flush()
+        checkpoints.save(self.job.folder, jax.device_get(self.run.state), self.record)
 
 
 def train(jobs: Sequence[Job], advanced: Callable[[int], None]) -> list[RewardError | None]:
-    """Train jobs in step, and give each one's failure, if any. `advanced` is told of the steps as they are done.
+    """Train jobs in turn, and give each one's failure, if any. `advanced` is told of the steps as they are done."""
+    return [_train(job, advanced) for job in jobs]
 
-    The jobs differ only in seed, folder and their reward's arrays, and their checkpoints stand at the same step.
-    """
-    first = jobs[0]
-    settings, marks = first.settings, first.marks()
-    trainer = trainer_for(first.task, settings)
 
-    def evaluate(group: list[_Training], episodes: int, point: int = 0) -> list[Evaluation]:
-        policies = [one.run.state.learner.policy for one in group]
-        return trainer.evaluate(policies, [one.job.seed for one in group], episodes, point)
+def _train(job: Job, advanced: Callable[[int], None]) -> RewardError | None:
+    settings, marks, function = job.settings, job.marks(), job.function()
+    trainer = trainer_for(job.task, settings)
+
+    def evaluate(episodes: int, point: int = 0) -> Evaluation:
+        return trainer.evaluate([one.run.state.learner.policy], [job.seed], episodes, point)[0]
 
     with ExitStack() as stack:
-        try:
-            everyone = group = [_Training(job, trainer, stack) for job in jobs]
-        except OSError as error:
-            raise RewardsmithError(f"cannot write to {first.folder}: {error.strerror}") from error
-        if not group[0].record.steps:
-            for one, evaluation in zip(group, evaluate(group, settings.eval_episodes), strict=True):
-                one.add(0, evaluation, None, 0.0)
+        state = trainer.start(first_policy(trainer, job.seed, job.origin()), function, job.seed)
+        one = Training(job, function, state, stack)
+        if not one.point:
+            one.add(0, evaluate(settings.eval_episodes), None, 0.0)
         resumed = True
-        for point in range(len(group[0].record.steps), len(marks)):
+        for point in range(one.point, len(marks)):
             began, done, mark = time.perf_counter(), marks[point - 1], marks[point]
-            results = trainer.advance([one.run for one in group], mark - done, resumed)
-            advanced((mark - done) * settings.batch * len(group))
-            for one, (state, log) in zip(group, results, strict=True):
-                one.run = one.run._replace(state=state)
-                one.check(log)
-            logs = [log for one, (_, log) in zip(group, results, strict=True) if one.failure is None]
-            if not (group := [one for one in group if one.failure is None]):
+            ((state, log),) = trainer.advance([one.run], mark - done, resumed)
+            advanced((mark - done) * settings.batch)
+            one.run = one.run._replace(state=state)
+            if not one.check(log):
                 break
-            evaluations = evaluate(group, settings.eval_episodes, point)
-            seconds = (time.perf_counter() - began) / len(group)
-            for one, evaluation, log in zip(group, evaluations, logs, strict=True):
-                one.add(mark, evaluation, log, seconds)
-            if mark == first.total_updates:
-                for one, evaluation in zip(group, evaluate(group, settings.final_episodes), strict=True):
-                    one.record.final = one.measures(evaluation)
-                    state = one.run.state
-                    one.run = one.run._replace(state=state._replace(learner=trainer.algorithm.finished(state.learner)))
-            if resumed := first.saves_at(point):
-                for one in group:
-                    one.board.flush()
-                    checkpoints.save(one.job.folder, jax.device_get(one.run.state), one.record)
-    return [one.failure for one in everyone]
+            one.add(mark, evaluate(settings.eval_episodes, point), log, time.perf_counter() - began)
+            if mark == job.total_updates:
+                one.finish(evaluate(settings.final_episodes), trainer)
+            if resumed := job.saves_at(point):
+                one.save()
+    return one.failure
 
 
 def animate(job: Job) -> None:

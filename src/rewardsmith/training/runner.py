@@ -1,7 +1,6 @@
-"""Running many jobs: a process for each core on a CPU, one `vmap` on a GPU, a cluster, or the user's trainer."""
+"""Running many jobs: a process for each core on a CPU, one program on a GPU, a cluster, or the user's trainer."""
 
 import contextlib
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from pathlib import Path
@@ -17,6 +16,7 @@ from rewardsmith.core.errors import RewardError, TaskError
 from rewardsmith.core.validation import Strict
 from rewardsmith.tasks.task import Host
 from rewardsmith.training import workers
+from rewardsmith.training.batches import Batcher
 from rewardsmith.training.checkpoints import Record
 from rewardsmith.training.cluster import Cluster
 from rewardsmith.training.external import Batch, ExternalJob
@@ -27,8 +27,9 @@ class Resources(Strict):
     """Where jobs run."""
 
     workers: NonNegativeInt | None = None  # processes; one for each core by default, and 0 trains in this process
-    batched: bool | None = None  # whether runs on a JAX task share one `vmap`; by default, where there is a GPU
+    batched: bool | None = None  # whether runs on a JAX task share one program; by default, where there is a GPU
     largest_batch: PositiveInt = 256
+    batch_gigabytes: Annotated[float, Field(gt=0)] | None = None  # a batch's memory; by default, what a GPU has free
     ray: str | None = None  # the address of a Ray cluster, which then does the training
     trainer_timeout: Annotated[float, Field(gt=0)] | None = None  # seconds for one run of the user's trainer
 
@@ -42,6 +43,7 @@ class Runner:
         self._steps: Any = None
         self._size = 0
         self._cluster: Cluster | None = None
+        self._batcher = Batcher(resources.largest_batch, resources.batch_gigabytes)
 
     def __enter__(self) -> Self:
         if self.resources.ray is not None:
@@ -116,29 +118,14 @@ class Runner:
             return Batch(count, self.resources.trainer_timeout).train(theirs, advanced)
         if self._cluster:
             return self._cluster.train(jobs, advanced)
-        groups = self._groups(jobs) if self._batched(jobs[0]) else [[job] for job in jobs]
-        if self._in_process(jobs[0]):
-            results = [train(group, advanced) for group in groups]
-        else:
-            results = self._in_workers(groups, advanced)
-        return {
-            job.folder: failure
-            for group, failures in zip(groups, results, strict=True)
-            for job, failure in zip(group, failures, strict=True)
-        }
+        if self._batched(jobs[0]):
+            return self._batcher.train(jobs, advanced)
+        failures = train(jobs, advanced) if self._in_process(jobs[0]) else self._in_workers(jobs, advanced)
+        return {job.folder: failure for job, failure in zip(jobs, failures, strict=True)}
 
-    def _groups(self, jobs: list[Job]) -> list[list[Job]]:
-        alike = defaultdict(list)
-        for job in jobs:
-            alike[
-                job.task, job.settings, job.steps, job.share, job.position(), jax.tree.structure(job.function())
-            ].append(job)
-        size = self.resources.largest_batch
-        return [group[start : start + size] for group in alike.values() for start in range(0, len(group), size)]
-
-    def _in_workers(self, groups: list[list[Job]], advanced: Callable[[int], None]) -> list[list[RewardError | None]]:
+    def _in_workers(self, jobs: list[Job], advanced: Callable[[int], None]) -> list[RewardError | None]:
         try:
-            futures = [self._workers(len(groups)).submit(train, group, workers.advanced) for group in groups]
+            futures = [self._workers(len(jobs)).submit(train, [job], workers.advanced) for job in jobs]
             running = set(futures)
             while running:
                 finished, running = wait(running, timeout=0.1, return_when=FIRST_EXCEPTION)
@@ -151,4 +138,4 @@ class Runner:
                 "a training process died: the environment crashed it, or memory ran out. Run the command again to "
                 f"resume, with --set workers=1 for less memory or --set workers=0 to debug. ({error!s:.300})"
             ) from error
-        return [future.result() for future in futures]
+        return [future.result()[0] for future in futures]

@@ -24,6 +24,8 @@ ENVIRONMENT = {
     "SDL_AUDIODRIVER": "dummy",
     "SDL_VIDEODRIVER": "dummy",
 }
+CACHE_FOLDER, CACHE_SECONDS = "JAX_COMPILATION_CACHE_DIR", "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"
+JAX_CACHE_SECONDS = 1.0  # JAX's default
 
 _progress: Any = None
 
@@ -41,11 +43,19 @@ def start(count: int) -> tuple[loky.ProcessPoolExecutor, Any]:
 
 def compilation_cache() -> dict[str, str]:
     """The environment variables with which workers on this machine share compiled code, across runs too."""
-    cache = {
-        "JAX_COMPILATION_CACHE_DIR": str(platformdirs.user_cache_path("rewardsmith") / "jax"),
-        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.2",
-    }
+    cache = {CACHE_FOLDER: str(platformdirs.user_cache_path("rewardsmith") / "jax"), CACHE_SECONDS: "0.2"}
     return {name: os.environ.get(name, value) for name, value in cache.items()}
+
+
+def cache_compiled_code() -> None:
+    """Let this process keep its compiled code as workers do, unless the user has given JAX a cache already."""
+    import jax
+
+    if getattr(jax.config, CACHE_FOLDER.lower()) is None:
+        cache = compilation_cache()
+        jax.config.update(CACHE_FOLDER.lower(), cache[CACHE_FOLDER])
+        if getattr(jax.config, CACHE_SECONDS.lower()) == JAX_CACHE_SECONDS:
+            jax.config.update(CACHE_SECONDS.lower(), float(cache[CACHE_SECONDS]))
 
 
 def advanced(steps: int) -> None:
