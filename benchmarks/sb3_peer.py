@@ -15,9 +15,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from peers.sb3_ppo import ACTIVATIONS, ppo_arguments
 from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.vec_env import VecNormalize
-from torch import nn
 
 from rewardsmith.reporting.statistics import describe, difference
 from rewardsmith.training.jobs import Job, train
@@ -40,26 +40,15 @@ def theirs(setup, make_envs, score, seed: int) -> tuple[float, float]:
     env = make_envs(seed)
     if settings.normalize_obs:
         env = VecNormalize(env, norm_reward=settings.normalize_reward, gamma=settings.gamma)
-    activation = {"tanh": nn.Tanh, "relu": nn.ReLU}[settings.activation]
     shared = {
         "learning_rate": lambda remaining: settings.learning_rate * (max(remaining, 0) if settings.anneal else 1),
         "gamma": settings.gamma,
-        "policy_kwargs": {"net_arch": list(settings.hidden), "activation_fn": activation},
+        "policy_kwargs": {"net_arch": list(settings.hidden), "activation_fn": ACTIVATIONS[settings.activation]},
         "seed": seed,
         "device": "cpu",
     }
     if settings.algo == "ppo":
-        model = PPO(
-            "MlpPolicy",
-            env,
-            n_steps=settings.rollout_steps,
-            batch_size=settings.batch // settings.minibatches,
-            n_epochs=settings.epochs,
-            gae_lambda=settings.gae_lambda,
-            clip_range=settings.clip,
-            ent_coef=settings.entropy,
-            **shared,
-        )
+        model = PPO("MlpPolicy", env, **ppo_arguments(settings), **shared)
     else:
         model = SAC(
             "MlpPolicy",

@@ -59,7 +59,8 @@ def commands(title: str, results: dict[str, dict], sb3: dict) -> None:
 
 def programs(title: str, results: dict[str, list[dict]]) -> None:
     rows = []
-    for name, found in (results | {"all": [one for found in results.values() for one in found]}).items():
+    everything = [one for found in results.values() for one in found]
+    for name, found in (results | {"all": everything}).items():
         column = {key: np.array([one[key] for one in found]) for key in found[0]}
         ratios = column["cpython"] / column["compiled"]
         cells = [name, str(len(found)), *(f"{np.median(column[key]) * 1e6:,.0f}" for key in ("cpython", "compiled"))]
