@@ -97,7 +97,9 @@ class Task:
     @property
     def captioner(self) -> Captioner:
         """Its own captioner, or else one that gives its observation's numbers."""
-        description = f"{self.description}\n\n{describe_groups(self.groups)}" if self.groups else self.description
+        description = self.description
+        if self.groups:  # under such a heading, it stays in the prompts that keep only what is said of the spaces
+            description += f"\n\n## Observations and actions by group\n{describe_groups(self.groups)}"
         return self.own_captioner or ValueCaptioner(description, self.observation_space, self.action_space)
 
     @property
