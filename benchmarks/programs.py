@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 from rewardsmith.api.configuring import configure
+from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.llm import RepliesPending, open_llm
 from rewardsmith.rewards.shaping import History
 from rewardsmith.rewards.signals import Scope
@@ -30,7 +31,7 @@ TASKS = {
         {"steps": 400_000, "race_seeds": 4},
     ),
     "acrobot": ("Acrobot-v1", "Swing the tip above the line as quickly as possible.", {}),
-    "taxi": ("Taxi-v4", "Fetch the passenger and drop them at their destination.", {}),
+    "taxi": (TaskSpec(env="Taxi-v4", action_mask=False), "Fetch the passenger and drop them at their destination.", {}),
     "door-key": ("minigrid:MiniGrid-DoorKey-8x8-v0", "Fetch the key, open the door and reach the goal square.", {}),
     "spread": ("spread", "Cover every landmark, without colliding.", {}),
     "mpe": ("mpe2.simple_spread_v4:parallel_env", "Cover every landmark, without colliding.", {}),
@@ -97,7 +98,8 @@ def main() -> None:
         compiled = [candidate for candidate in candidates if candidate.fate is None]
         compared = [disagreements(candidate.reward, setup) for candidate in compiled]
         print(
-            f"| {task} | {len(candidates)} | {len(compiled)} | {sum(not wrong for wrong, _ in compared)} |", flush=True
+            f"| {setup.task.name} | {len(candidates)} | {len(compiled)} | {sum(not wrong for wrong, _ in compared)} |",
+            flush=True,
         )
         for candidate in candidates:
             if candidate.fate:

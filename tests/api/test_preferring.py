@@ -49,8 +49,8 @@ def design(tmp_path, monkeypatch):
 
 
 def test_the_labels_choose_and_the_score_takes_no_part(design, data, tmp_path):
-    summary = design(corridor(-1), data / DATABASE, check_labels=0, temperatures=[1.0, 1.5])
-    assert [one.fate for one in summary.candidates if "next_obs[0] / 24" in one.reward.text] == ["winner"]
+    summary = design(corridor(-1), data / DATABASE, check_labels=0, temperatures=[1.0, 1.5], rounds=2)
+    assert [one.fate for one in summary.candidates if "next_obs[0] / 24" in one.reward.text] == ["winner", "duplicate"]
     assert [one.fate for one in summary.candidates].count("screened") == 2
     assert max(summary.arm("designed").final) < -10
     assert "not tested on trained policies" in summary.verdict
@@ -59,6 +59,8 @@ def test_the_labels_choose_and_the_score_takes_no_part(design, data, tmp_path):
     assert all(
         "Keywords: corridor, far end" in text and "obs[0]: " in text and "SECRET" not in text for text in prompts
     )
+    assert {request["temperature"] for request in design.requests[1:]} == {1.0, 1.5}
+    assert "task's score" not in str(design.requests)
     assert rs.load(tmp_path / "run/proxy").kind == "reward"
 
 

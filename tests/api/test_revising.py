@@ -49,8 +49,9 @@ def test_a_revision_that_keeps_the_score_wins_and_is_shown_beside_the_previous(r
     assert "<b>bolder" not in (tmp_path / "run/report.html").read_text()
 
 
-def test_a_revision_that_loses_the_score_leaves_the_reward_as_it_was(revise, tmp_path):
-    summary = revise(fenced("-action"), feedback="slower", prefer="-action")
+@pytest.mark.parametrize("value", ["-action", "action - 1"])
+def test_a_worse_or_equal_revision_leaves_the_reward_as_it_was(revise, tmp_path, value):
+    summary = revise(fenced(value), feedback="slower", prefer="-action")
     assert "the reward is unchanged" in summary.verdict
     assert (tmp_path / "run/reward.py").read_text() == FORWARD
 

@@ -80,3 +80,8 @@ def test_new_pairs_are_new_and_go_where_the_members_disagree():
     asked = [Pair(0, 5, 0, "left", "person")]
     assert sorted(map(sorted, least_sure(scores, groups, asked, 4))) == [[1, 5], [2, 5], [3, 5], [4, 5]]
     assert len(random_pairs(groups, asked, 100)) == 14
+
+
+def test_one_long_clip_keeps_its_place_among_short_ones(make_clips):
+    lengths = [3] * 5 + [900] + [3] * 5
+    assert make_clips([0] * 11, lengths, range(11)).measures["score"].tolist() == list(range(11))

@@ -53,6 +53,7 @@ def test_the_buffer_keeps_the_latest_rows_of_active_agents():
     [
         ("CartPole-v1", {"algo": "sac"}, "SAC needs a Box"),
         ("Pendulum-v1", {"algo": "sac", "epochs": 2}, "epochs has no effect without --algo ppo"),
+        ("Pendulum-v1", {"algo": "sac", "buffer_size": 2**28}, "would pass 4 GB"),
         ("Pendulum-v1", {"tau": 0.1}, "tau has no effect without --algo sac"),
     ],
 )

@@ -40,18 +40,23 @@ def reproduce(
     seeds: int | None = None,
     steps: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    max_cost: float | None = None,
+    price: tuple[float, float] | str | None = None,
     quiet: bool = False,
 ) -> Summary:
     """Run the packaged experiment `name`, or the config in that file, on some of its `tasks` or on all.
 
     With several tasks, each gets a run folder inside `out`, and the summary holds the tables that compare them.
     `llm` writes the rewards that arms design; `{task}` in it is filled in, so that each can have a batch folder.
+    `max_cost` caps each of those searches.
     """
     experiment, root = read_experiment(name), Path(out or Path("runs", Path(name).stem))
     if strangers := [task for task in tasks if task not in experiment.tasks]:
         raise RewardsmithError(unknown("task of this experiment", strangers[0], experiment.tasks))
     budget = {key: value for key, value in (("seeds", seeds), ("steps", steps)) if value is not None}
-    reproduction = _Reproduction(experiment, root, dict(settings or {}) | budget, llm, quiet)
+    reproduction = _Reproduction(
+        experiment, root, dict(settings or {}) | budget, llm, Caps(cost=max_cost, price=price), quiet
+    )
     if len(experiment.tasks) == 1:
         return reproduction.run(experiment.tasks[0], root)
     with claim(root, {"command": "reproduce", "tasks": experiment.tasks}):
@@ -80,6 +85,7 @@ class _Reproduction:
     root: Path
     overrides: dict[str, Any]
     llm: str
+    caps: Caps
     quiet: bool
     empty_handed: list[tuple[str, str]] = field(default_factory=list)  # the tasks and arms whose search found nothing
 
@@ -134,7 +140,7 @@ class _Reproduction:
             task, self.experiment.goals[task], llm=llm, form="program", settings=settings, preferences=data
         )
         try:
-            carry_out(brief, folder, Caps(), self.quiet, confirm=False)
+            carry_out(brief, folder, self.caps, self.quiet, confirm=False)
         except NoReward:
             # That is a result, and a usual one for a small model at a high temperature.
             self.empty_handed.append((task, arm.name))

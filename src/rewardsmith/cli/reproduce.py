@@ -20,6 +20,8 @@ def reproduce(
     seeds: options.Seeds = None,
     steps: options.Steps = None,
     pairs: options.Set = None,
+    max_cost: Annotated[float | None, typer.Option(metavar="USD", help="A cap for each search. Needs --price.")] = None,
+    price: options.Price = None,
 ) -> None:
     """Run one of the papers' experiments."""
     if name is None:
@@ -28,7 +30,15 @@ def reproduce(
     out = out or Path("runs", Path(name).stem)
     settings = options.settings(pairs)
     for table in rs.reproduce(
-        name, out=out, tasks=tasks or (), llm=llm, seeds=seeds, steps=steps, settings=settings
+        name,
+        out=out,
+        tasks=tasks or (),
+        llm=llm,
+        seeds=seeds,
+        steps=steps,
+        settings=settings,
+        max_cost=max_cost,
+        price=price,
     ).tables:
         show_table(table)
     show(f"\nReport: {out / 'report.html'}")

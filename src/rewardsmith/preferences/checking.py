@@ -10,6 +10,7 @@ import numpy as np
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.data.preferences import Pair
 from rewardsmith.data.trajectories import Dataset, Episode, has_dataset, read_dataset, write_dataset
+from rewardsmith.llm import BudgetSpent
 from rewardsmith.preferences.clips import Clip, Clips
 from rewardsmith.preferences.pairing import least_sure, random_pairs
 from rewardsmith.preferences.pool import Pool
@@ -58,6 +59,7 @@ class Checker:
         self.lessons, self.folder, self.teacher, self.labels, self.facts = [first], folder, teacher, labels, facts
         self.task = first.clips.task
         self.checks: list[Check] = []
+        self.cut_short: BudgetSpent | None = None  # set once a cap has cost a model teacher some labels
         self.proxy = self.first = self._fitted(folder / "start")
 
     def check(self, name: str, key: str, record: Callable[[], Sequence[Episode]]) -> list[Clips]:
@@ -90,7 +92,10 @@ class Checker:
 
     def _ask(self, pool: Pool, reason: str) -> None:
         if self.teacher:
-            pool.ask(self.teacher)
+            try:
+                pool.ask(self.teacher)
+            except BudgetSpent as error:
+                self.cut_short = error
         elif waiting := pool.store.waiting():
             named = ["--task", self.task.name] if registry.imports_code(self.task.spec) else []
             command = shlex.join(["rewardsmith", "label", str(pool.folder), *named])

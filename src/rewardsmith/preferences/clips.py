@@ -20,6 +20,7 @@ Clip = Sequence[Episode]
 """The episodes of the agents that played together."""
 
 STATISTICS_ROWS = 20_000
+MOST_PADDING = 4
 
 
 class Clips:
@@ -79,6 +80,14 @@ class Clips:
     @cached_property
     def measures(self) -> dict[str, np.ndarray]:
         """The task's own measures of each clip, whatever reward its policy was trained on."""
+        # Clips go side by side, so a few long ones are taken apart from the rest.
+        if self.lengths.max() > MOST_PADDING * self.lengths.mean():
+            sides = [
+                np.flatnonzero((self.lengths > self.lengths.max() / MOST_PADDING) == long) for long in (False, True)
+            ]
+            parts = [Clips(self.task, [self.clips[place] for place in side]).measures for side in sides]
+            back = np.argsort(np.concatenate(sides))
+            return {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
         total = jax.device_get(jax.jit(tally, static_argnums=0)(self.task, None, *self.streams))
         raise_for(jax.tree.map(np.max, total.faults))
         return {name: self.means(values) for name, values in total.per_stream(self.task).items()}

@@ -9,7 +9,7 @@ import numpy as np
 from rewardsmith.core.files import digest
 from rewardsmith.core.transition import Transition, Tree
 from rewardsmith.data.recording import first_episodes
-from rewardsmith.data.trajectories import Episode
+from rewardsmith.data.trajectories import Dataset, Episode, has_dataset, read_dataset, write_dataset
 from rewardsmith.networks.policy import Policy
 from rewardsmith.preferences.checking import EPISODES, Checker
 from rewardsmith.preferences.clips import Clips
@@ -35,6 +35,14 @@ def play(job: Job, change: Callable[[Policy], Policy] = lambda policy: policy) -
     transitions, _, active = trainer.play(policy, EPISODES, trainer.episode_limit, job.seed, job.task.shown_keys)
     teams = first_episodes(transitions, active, job.task.agents, trainer.episode_limit, job.seed)
     return [episode for team in teams for episode in team]
+
+
+def _episodes(job: Job) -> list[Episode]:
+    """`play`, kept on disk: a search that resumes with more candidates finds this job's policy further on."""
+    folder, task = job.folder / f"episodes-{job.share}", job.task
+    if not has_dataset(folder):
+        write_dataset(folder, Dataset(task.spec, play(job)), task.observation_space, task.action_space)
+    return read_dataset(folder).episodes
 
 
 def check_key(name: str, folders: Sequence[Path]) -> str:
@@ -72,7 +80,7 @@ class ProxyReferee:
         if not (jobs := [job for _, own in runs for job in own]):
             return
         key = check_key(stage, [job.folder for job in jobs])
-        clips = iter(self.checker.check(stage, key, lambda: [episode for job in jobs for episode in play(job)]))
+        clips = iter(self.checker.check(stage, key, lambda: [episode for job in jobs for episode in _episodes(job)]))
         for one, own in runs:
             self._clips[one.name] = [next(clips) for _ in own]
         self.stages[stage] = [
@@ -86,11 +94,16 @@ class ProxyReferee:
         return sorted(field, key=lambda one: -one.standing)
 
     def results(self, best: Candidate, unshaped: Callable[[], Record]) -> str:
-        return describe_results(best)
+        # The audit compares a reward with the task's score, so its findings are kept from the model.
+        return describe_results(best, findings=[])
 
     def warnings(self, candidates: list[Candidate]) -> list[str]:
-        untested = "The proxy was not tested on trained policies, and may misjudge them; see check_labels"
-        return length_warning(self.checker.proxy) + ([] if self.checker.checks else [untested])
+        warnings = length_warning(self.checker.proxy)
+        if not self.checker.checks:
+            warnings.append("The proxy was not tested on trained policies, and may misjudge them; see check_labels")
+        if self.checker.cut_short:
+            warnings.append(f"Some checks of the proxy got no labels: {self.checker.cut_short}")
+        return warnings
 
     def _score(self, candidate: Candidate) -> float:
         return float(np.mean([proxy_scores(self.checker.proxy, clips) for clips in self._clips[candidate.name]]))
@@ -98,6 +111,8 @@ class ProxyReferee:
     def _stored(self) -> Clips:
         """Some clips of each data set, as many as fit side by side."""
         sets = [lesson.clips for lesson in self.checker.lessons]
+        # The user's data may be older than a signal that needs more of `info`.
+        sets = [clips for clips in sets if clips.episodes[0].info.keys() == sets[-1].episodes[0].info.keys()]
         longest = max(clips.lengths.max() for clips in sets)
         count = int(np.clip(MOST_SCREENED_STEPS // (longest * len(sets)), 4, SCREENED_CLIPS))
         chosen = [clip for clips in sets for clip in clips.clips[:: -(-len(clips.clips) // count)]]

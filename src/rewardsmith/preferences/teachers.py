@@ -54,10 +54,14 @@ class ModelTeacher:
     llm: LLM
     goal: str
 
-    def choose(self, clips: Clips, pairs: Sequence[Pair]) -> list[str]:
+    def questions(self, clips: Clips, pairs: Sequence[Pair]) -> tuple[str, list[Choice]]:
+        """What all the prompts start with, and the question about each pair."""
         shown = sorted({clip for pair in pairs for clip in (pair.left, pair.right)})
         texts = dict(zip(shown, narrate(clips, shown, self.llm.small), strict=True))
         question = render("clips_question")
         choices = [Choice(question, texts[pair.left], texts[pair.right]) for pair in pairs]
-        odds = np.array(self.llm.judge(render("clips_context", task=clips.task, goal=self.goal), choices))
+        return render("clips_context", task=clips.task, goal=self.goal), choices
+
+    def choose(self, clips: Clips, pairs: Sequence[Pair]) -> list[str]:
+        odds = np.array(self.llm.judge(*self.questions(clips, pairs)))
         return [BY_SIGN[int(sign)] for sign in np.sign(odds) * (np.abs(odds) >= TIED_LOG_ODDS)]

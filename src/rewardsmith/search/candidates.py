@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from rewardsmith.core.errors import RewardError
-from rewardsmith.llm import Request
+from rewardsmith.llm import BudgetSpent, Request
 from rewardsmith.rewards.audit import Finding
 from rewardsmith.rewards.storage import Reward
 from rewardsmith.search.sample import Sample
@@ -72,7 +72,9 @@ class Feedback:
 class Proposer(Protocol):
     """One way to get rewards from a model."""
 
-    def opening(self, count: int) -> list[Request]:
+    cut_short: BudgetSpent | None  # set once a cap has cost it some replies
+
+    def opening(self, count: int, feedback: Feedback | None) -> list[Request]:
         """What the first round starts by asking."""
 
     def propose(self, count: int, feedback: Feedback | None) -> list[Candidate]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rewardsmith.core.errors import RewardError, RewardsmithError
-from rewardsmith.llm import LLM, Choice, Request
+from rewardsmith.llm import LLM, BudgetSpent, Choice, Request
 from rewardsmith.rewards.patch import SECTIONS, Patch
 from rewardsmith.search.candidates import Candidate, Feedback
 from rewardsmith.search.prompts import render
@@ -38,7 +38,7 @@ def _sure(directions: Odds) -> list[str]:
     return [name for name, odds in directions.items() if abs(odds) > UNSURE * largest]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Judge:
     """A `Proposer`. Without a model, each patch gets its own random answers: the control that shows what one adds."""
 
@@ -46,8 +46,9 @@ class Judge:
     sample: Sample
     goal: str
     seed: int
+    cut_short: BudgetSpent | None = None  # never set, since it needs all its answers
 
-    def opening(self, count: int) -> list[Request]:
+    def opening(self, count: int, feedback: Feedback | None) -> list[Request]:
         return self.llm.judging_requests(*self._questions("judge_event", self._about())) if self.llm else []
 
     def propose(self, count: int, feedback: Feedback | None) -> list[Candidate]:

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 from rewardsmith.core.errors import RewardError
 from rewardsmith.llm import LLM, BudgetSpent
+from rewardsmith.rewards.patch import Patch
+from rewardsmith.rewards.programs import Program
 from rewardsmith.search.candidates import Candidate, Feedback, Proposer
 from rewardsmith.search.race import NO_RACE, Race
 from rewardsmith.training.checkpoints import Record
@@ -62,9 +64,14 @@ class Search:
                     self.llm.release()
             self.finalists += self.race.run(self._enter(proposed, number), f"round {number}")
             self.finalists = referee.rank(self.finalists, early=False)
-            if not any(one.round for one in self.finalists):
+            if not any(one.round for one in self.finalists) and not self._repeats_previous():
                 reasons = [*dict.fromkeys(f"- {one.detail}" for one in self.candidates if one.round)][:REASONS_SHOWN]
                 raise NoReward("\n".join(["none of the model's rewards could be trained on:", *reasons]))
+            if self.proposer.cut_short:
+                self.warnings.append(
+                    f"The search stopped with only some replies of round {number}: {self.proposer.cut_short}"
+                )
+                break
         self.warnings[:0] = referee.warnings(self.candidates)
 
     def confirm(self, attempt: Callable[[Candidate], Result]) -> Result:
@@ -84,11 +91,14 @@ class Search:
             self.warnings.append("No revision did better than the previous reward, so the reward is unchanged")
         return result
 
+    def _repeats_previous(self) -> bool:
+        return bool(self.finalists) and any(one.fate == "duplicate" for one in self.candidates)
+
     def _enter(self, proposed: list[Candidate], number: int) -> list[Candidate]:
         """Name the candidates, and give those that have not been raced before."""
         for index, one in enumerate(proposed, 1):
             one.name, one.round = f"r{number}-{index}", number
-            twin = next((other for other in self.candidates if other.reward == one.reward), None)
+            twin = next((other for other in self.candidates if _content(other) == _content(one)), None)
             if twin and one.fate is None:
                 one.fate, one.detail = "duplicate", f"the same as {twin.name}"
             self.candidates.append(one)
@@ -103,3 +113,9 @@ class Search:
     def _unshaped(self) -> Record:
         self.unshaped = [self.race.unshaped()]
         return self.unshaped[0]
+
+
+def _content(candidate: Candidate) -> str | None:
+    """The reward without the task that a stored one records."""
+    reward = candidate.reward
+    return replace(reward, task=None).text() if isinstance(reward, Patch | Program) else None

@@ -63,7 +63,9 @@ class ScoreReferee:
         records = best.records
         measures = {name: _outline([record.measures[name] for record in records]) for name in records[0].measures}
         score = measures.pop("score")
-        return describe_results(best, score=score, unshaped=_outline([unshaped().measures["score"]]), metrics=measures)
+        findings = [finding.message for finding in best.findings]
+        own = _outline([unshaped().measures["score"]])
+        return describe_results(best, score=score, unshaped=own, metrics=measures, findings=findings)
 
     def warnings(self, candidates: list[Candidate]) -> list[str]:
         first = [one.records for one in candidates if one.round == 1 and one.records]
@@ -102,13 +104,12 @@ def noise(order: list[Candidate]) -> float:
 
 
 def describe_results(best: Candidate, **measured: object) -> str:
-    """What was `measured` of `best`, with what its components paid and what the audit found."""
+    """What was `measured` of `best`, with what its components paid."""
     records = best.records
     return render(
         "results",
         proxy=best.proxy,
         components={name: _outline([one.components[name][1:] for one in records]) for name in records[0].components},
-        findings=[finding.message for finding in best.findings],
         **measured,
     )
 

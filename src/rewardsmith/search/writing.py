@@ -18,9 +18,9 @@ OTHERS_SHOWN = 2
 MAX_TOKENS, SMALL_MAX_TOKENS = 8192, 768
 
 
-@dataclass(frozen=True)
+@dataclass
 class Writer:
-    """A `Proposer` that samples whole replies, going through the `prompts` and then the `temperatures` in turn."""
+    """A `Proposer` that samples whole replies, going through the `prompts` and the `temperatures`."""
 
     llm: LLM
     sample: Sample
@@ -29,9 +29,10 @@ class Writer:
     repairs: int
     schema: dict[str, Any] | None = None
     temperatures: Sequence[float | None] = (None,)
+    cut_short: BudgetSpent | None = None
 
-    def opening(self, count: int) -> list[Request]:
-        return self._requests(self._conversations(count, None))
+    def opening(self, count: int, feedback: Feedback | None) -> list[Request]:
+        return self._requests(self._conversations(count, feedback))
 
     def propose(self, count: int, feedback: Feedback | None) -> list[Candidate]:
         return self.converse(self._conversations(count, feedback))
@@ -69,7 +70,9 @@ class Writer:
     def _requests(self, conversations: dict[int, tuple[Message, ...]]) -> list[Request]:
         limit, temperatures = SMALL_MAX_TOKENS if self.llm.small else MAX_TOKENS, self.temperatures
         return [
-            Request(talk, self.schema, limit, temperatures[index // len(self.prompts) % len(temperatures)], index)
+            Request(
+                talk, self.schema, limit, temperatures[sum(divmod(index, len(self.prompts))) % len(temperatures)], index
+            )
             for index, talk in conversations.items()
         ]
 
@@ -77,7 +80,8 @@ class Writer:
         """The replies. At the cap, those that were paid for, unless that leaves the search with nothing."""
         try:
             return list(zip(requests, self.llm.write(requests), strict=True))
-        except BudgetSpent:
+        except BudgetSpent as error:
+            self.cut_short = error
             paid = [request for request in requests if self.llm.has_answered(request)]
             if not paid and not fallback:
                 raise

@@ -108,8 +108,8 @@ def _hash(path: Path) -> str:
 def _files(words: tuple[str, ...]) -> set[Path]:
     named = [shutil.which(words[0]) or "", *words[1:], *(word.partition("=")[2] for word in words)]
     waiting = [Path(name).resolve() for name in named if os.path.isfile(name)]
-    if "-m" in words[:-1]:
-        waiting += _modules(Path.cwd(), words[words.index("-m") + 1] + ".__main__")
+    if "-m" in words[:-1] and all(map(str.isidentifier, (module := words[words.index("-m") + 1]).split("."))):
+        waiting += _modules(Path.cwd(), f"{module}.__main__")
     roots, found = {Path.cwd(), *(path.parent for path in waiting if path.suffix == ".py")}, set()
     while waiting:
         if (path := waiting.pop()) not in found:

@@ -20,10 +20,13 @@ from rewardsmith.training.command import Command, TrainerError
 from rewardsmith.training.jobs import Job
 from rewardsmith.training.scores import SCORES, Scores, on_common_steps, read_scores
 
-FINISHED, LOG, OUT = "finished.json", "trainer.log", "out"
+FINISHED, FAILED, LOG, OUT = "finished.json", "failed.txt", "trainer.log", "out"
 START_SECONDS, SECONDS_PER_STEP = 3600, 0.1
 TAIL_BYTES, TAIL_LINES = 3000, 20
-UNCHANGED = "def reward(task_reward):\n    return task_reward\n"
+UNCHANGED = {
+    "reward": "def reward(task_reward):\n    return task_reward\n",
+    "potential": "def potential(obs):\n    return 0.0\n",
+}
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,9 @@ class ExternalJob(Job):
 
     def control(self) -> "ExternalJob":
         """The same run, with a reward file that pays what the task pays. If that fails too, the trainer is broken."""
-        reward = Program(UNCHANGED) if isinstance(self.reward, Program) else Patch()
-        return replace(self, reward=reward, folder=self.folder.parents[1] / f"control-{reward.form}" / self.folder.name)
+        kind = "patch" if self.reward is None or isinstance(self.reward, Patch) else self.reward.kind
+        reward = Program(UNCHANGED[kind]) if kind in UNCHANGED else Patch()
+        return replace(self, reward=reward, folder=self.folder.parents[1] / f"control-{kind}" / self.folder.name)
 
     def write_reward(self) -> str:
         """What fills `{reward}`. The file records the task, so that `wrap` finds its signals."""
@@ -98,6 +102,8 @@ class Batch:
         return {job.folder: future.result() for future, job in futures.items()}
 
     def _train(self, job: ExternalJob) -> RewardError | None:
+        if (verdict := job.own_folder / FAILED).exists():
+            return RewardError(read_bytes(verdict).decode(errors="replace"))
         if (failure := self._attempt(job)) is None:
             return None
         if job.reward is None:
@@ -108,7 +114,13 @@ class Batch:
                 self._controls[control.own_folder] = self._attempt(control)
         if broken := self._controls[control.own_folder]:
             raise TrainerError(f"your trainer fails even with a reward that only passes on the task's own: {broken}")
-        return RewardError(f"your trainer failed with this reward, and works with the task's own: {failure}")
+        # One failure may be bad luck, such as a lack of memory.
+        if (failure := self._attempt(job)) is None:
+            return None
+        message = f"your trainer failed twice with this reward, and works with the task's own: {failure}"
+        if not self._stop.is_set():
+            write_atomic(verdict, f"{message}\nTo try it again, delete {verdict}")
+        return RewardError(message)
 
     def _attempt(self, job: ExternalJob) -> str | None:
         """Run the job from its start, and store its record. Gives what went wrong instead, with the output's end."""

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
+from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.transition import Tree
 from rewardsmith.networks.layers import MLP, flat_size
 from rewardsmith.networks.policy import Policy
@@ -16,6 +17,7 @@ from rewardsmith.training.replay import Replay
 from rewardsmith.training.settings import Settings
 
 Critics = tuple[MLP, MLP]
+LARGEST_BUFFER = 4 * 10**9  # bytes
 STATISTICS = ("value_loss", "entropy", "temperature")
 
 
@@ -56,12 +58,17 @@ class SAC:
     def __init__(self, agent: SoftAgent, settings: Settings) -> None:
         self.agent, self.settings = agent, settings
         self.optimizer = optax.flatten(optax.scale_by_adam())
+        self.inputs = flat_size(agent.observation_space, agent.one_hot)
+        if (fitting := LARGEST_BUFFER // (4 * (2 * self.inputs + agent.head.size + 2))) < settings.buffer_size:
+            raise RewardsmithError(
+                f"the replay buffer would pass {LARGEST_BUFFER / 1e9:g} GB; --set buffer_size={fitting} or less"
+            )
 
     def init(self, policy: Policy, streams: int) -> SoftLearner:
         """A learner that starts from `policy`, with an empty buffer."""
         weights, log_temperature = policy.weights, jnp.log(jnp.float32(self.settings.temperature))
         optimizers = self.optimizer.init((weights.actor, log_temperature)), self.optimizer.init(weights.critics)
-        obs = np.zeros(flat_size(self.agent.observation_space, self.agent.one_hot))
+        obs = np.zeros(self.inputs)
         capacity = max(self.settings.buffer_size, streams * self.settings.rollout_steps)
         replay = Replay.empty(Row(obs, np.zeros(self.agent.head.size), 0.0, obs, 0.0), capacity)
         targets = jax.tree.map(jnp.copy, weights.critics)

@@ -58,8 +58,9 @@ def on_common_steps(steps: np.ndarray, scores: np.ndarray, length: int, points: 
     """The record of a run of `length` steps, at `points` even intervals. Its final score is the last one given."""
     points = min(points, length)
     grid = [point * length // points for point in range(points + 1)]
-    # Most trainers finish their last rollout, and so run a little over.
-    curve = np.interp([*grid[:-1], max(length, steps[-1])], steps, scores)
+    # A trainer may finish its last rollout, or count frames. Its curve is then squeezed, so that it ends with ours.
+    steps = steps * min(1, length / max(steps[-1], 1))
+    curve = np.interp(grid, steps, scores)
     # Where rows are denser than the grid, picking one of them would keep all of its noise.
     interval = np.minimum(np.searchsorted(grid, steps), points)
     counts, totals = (np.bincount(interval, weights, points + 1) for weights in (None, scores))

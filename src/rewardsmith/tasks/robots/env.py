@@ -52,7 +52,7 @@ class RobotPool:
             num_threads=1,  # there is a worker process for each core
             seed=seeds,
             max_episode_steps=episode_length,
-            base_path=scene.name,
+            base_path=str(scene),
             render_mode="rgb_array" if drawn else None,
             render_width=FRAME_SIDE,
             render_height=FRAME_SIDE,
