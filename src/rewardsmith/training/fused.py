@@ -101,7 +101,7 @@ class FusedTrainer(Trainer):
 
     def _with_actions(self, keys: Tree, actions: Tree) -> Transition:
         def step(carry: Tree, action: Tree) -> Tree:
-            envs, transition = self._act(*carry, action)
+            envs, transition = self._act(carry[0], carry[1], action)
             return (envs, transition.after), transition
 
         envs = jax.vmap(self.simulator.reset)(keys)

@@ -110,7 +110,7 @@ def _evaluator(trainer: FusedTrainer, policy: Layout, width: int, episodes: int)
 def rows(tree: Tree) -> list[Tree]:
     """A tree on the host for each run of a stacked `tree`."""
     arrays, structure = jax.tree.flatten(jax.device_get(tree))
-    return [structure.unflatten(row) for row in zip(*arrays, strict=True)]
+    return [jax.tree.unflatten(structure, row) for row in zip(*arrays, strict=True)]
 
 
 def _bytes(compiled: Any) -> int:
@@ -134,7 +134,7 @@ class Population:
         whole, real = (jax.ShapeDtypeStruct((width,), dtype) for dtype in (np.int32, np.float32))
         members = Members(whole, tuple(kind.function.shapes(width) for kind in kinds), whole, whole, real)
         # The states are not donated, so that they outlive a call that runs out of memory.
-        self.advance = jax.jit(self._updates).lower(states, members, np.int32(0)).compile()
+        self.advance: Any = jax.jit(self._updates).lower(states, members, np.int32(0)).compile()
 
     def bytes_needed(self, episodes: int) -> int:
         """The device memory for training, or for evaluating on `episodes` beside the states before and after."""
