@@ -20,6 +20,7 @@ from rewardsmith.training.command import Command
 from rewardsmith.training.jobs import bind
 from rewardsmith.training.runner import Resources
 from rewardsmith.training.settings import ONLY_FOR, SAC_DEFAULTS, Settings
+from rewardsmith.training.workers import cache_compiled_code
 
 TaskName = str | Path | TaskSpec
 Group = TypeVar("Group", bound=Strict)
@@ -92,6 +93,7 @@ def configure(
     """
     # JAX would take three quarters of a GPU's memory as it starts, and leave a local model too little.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    cache_compiled_code()
     options["ray"] = ray
     given = dict(settings or {}) | {name: value for name, value in options.items() if value is not None}
     preset = given.pop("preset", None)
