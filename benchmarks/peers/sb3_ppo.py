@@ -73,8 +73,8 @@ def networks(policy) -> Snapshot:
     return Snapshot(actor, critic, layers(policy.features_extractor))
 
 
-def prepare_with(plan: Plan, algorithm, policy_kwargs: dict, networks):
-    """Building the models, and one update of a spare one, count as compiling."""
+def prepare_with(plan: Plan, algorithm, policy_kwargs: dict, networks, warm_up: int = 0):
+    """Building the models, and `warm_up` updates of each with a learning rate of 0, count as compiling."""
     settings = plan.setup.settings
 
     def build(seed: int):
@@ -84,14 +84,14 @@ def prepare_with(plan: Plan, algorithm, policy_kwargs: dict, networks):
 
         def rate(remaining: float) -> float:
             # `learn` is called for each point of the curve, so its own idea of what remains is of no use.
-            done = max(0, model.num_timesteps // settings.batch - 1) if model else 0
-            return settings.learning_rate * (1 - settings.anneal * done / plan.schedule)
+            done = model.num_timesteps // settings.batch - 1 - warm_up if model else -1
+            return settings.learning_rate * (1 - settings.anneal * done / plan.schedule) if done >= 0 else 0.0
 
         model = None
         policy = {"net_arch": list(settings.hidden), **policy_kwargs}
         arguments = {"gamma": settings.gamma, "policy_kwargs": policy, "seed": seed, **ppo_arguments(settings)}
         model = algorithm("MlpPolicy", envs, rate, device="cpu", **arguments)
-        return model
+        return model.learn(warm_up * settings.batch)
 
     def train(model) -> Outcome:
         snapshots = []
@@ -101,7 +101,6 @@ def prepare_with(plan: Plan, algorithm, policy_kwargs: dict, networks):
             snapshots.append(networks(model.policy)._replace(moments=moments))
         return Outcome(snapshots)
 
-    build(0).learn(settings.batch)
     models = [build(seed) for seed in plan.seeds]
     return lambda: [train(model) for model in models]
 

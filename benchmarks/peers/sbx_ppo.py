@@ -13,4 +13,5 @@ def networks(policy) -> Snapshot:
 
 def prepare(plan: Plan):
     policy = {"activation_fn": ACTIVATIONS[plan.setup.settings.activation], "ortho_init": True}
-    return prepare_with(plan, sbx.PPO, policy, networks)
+    # It compiles anew for each model, and once more for the state that the first update leaves.
+    return prepare_with(plan, sbx.PPO, policy, networks, warm_up=2)
