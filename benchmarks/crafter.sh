@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 packaged=src/rewardsmith/tasks/crafter/rewards
 runs=${RUNS:-runs}
-asked=(--set pairs=175 --set captions=300 --set rounds=3 --set distil_states=4000)
+asked=(--set pairs=175 --set captions=300 --set rounds=2 --set distil_states=4000)
 # The scale is raced where crafter_tuning.toml tunes the baselines, on seeds that no experiment reports.
 race=(--set race_tasks=crafter/place-table --set steps=120000 --set curve_points=20 --set scales=0.03,0.1,0.3)
 

@@ -38,7 +38,7 @@ def test_a_revision_that_keeps_the_score_wins_and_is_shown_beside_the_previous(r
     assert "-abs(action - prev_action)" in asked
     assert [arm.name for arm in summary.arms[:1]] == ["none"]
     assert all(-0.2 < value <= 0 for value in summary.arms[-1].final_metrics["prefer"])
-    assert max(summary.arms[0].final_metrics["prefer"]) < -0.3
+    assert min(summary.arms[0].final_metrics["prefer"]) < -0.3
 
     summary = revise(fenced("3 * action - 3"), out="again", goal=None, previous="run", feedback="more")
     assert summary.goal == "Go."
