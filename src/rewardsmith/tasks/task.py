@@ -90,6 +90,7 @@ class Task:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # settings that suit it
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # named settings, laid over the defaults
     own_captioner: Captioner | None = None
+    compiles_slowly: bool = False  # its rollout is then compiled apart from the learner, once for all rewards
     rewards: Mapping[str, Reward] = field(default_factory=dict)  # its own, by the name that `--reward` takes
     groups: tuple[Group, ...] = ()  # empty where all agents share their spaces
     masked: bool = False  # whether its agents obey an action mask

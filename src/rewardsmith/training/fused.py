@@ -1,5 +1,6 @@
 """Training on a JAX simulator, with environment, reward and learner in one compiled loop."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import cast
 
@@ -57,6 +58,7 @@ class FusedTrainer(Trainer):
         self._pictures = any(is_picture(part.shape, part.dtype) for part in parts)
         self._start = jax.jit(self._first_state)
         self._advance = jax.jit(self._updates)
+        self._roll, self._learn = jax.jit(self.roll), jax.jit(self.learn)
         self._evaluate = jax.jit(self.episodes, static_argnums=1)
         self._play = jax.jit(self._from_reset, static_argnums=(1, 2, 3, 5))
         self._repeat = jax.jit(self._with_actions)
@@ -66,7 +68,18 @@ class FusedTrainer(Trainer):
         return jax.device_get(self._start(policy, function, seed))
 
     def advance(self, runs: Sequence[Run], updates: int, resumed: bool) -> list[tuple[State, Log]]:
-        return [jax.device_get(self._advance(run, updates)) for run in runs]
+        advance = self._advance_apart if self.task.compiles_slowly else self._advance
+        return [jax.device_get(advance(run, updates)) for run in runs]
+
+    def _advance_apart(self, run: Run, updates: int) -> tuple[State, Log]:
+        logs = []
+        for _ in range(updates):
+            # The rollout is not shown the reward's state or the bonus's, so all arms share its compiled code.
+            rolled, rollout = self._roll(run.state._replace(rewards=(), bonus=()))
+            state, log = self._learn(run._replace(state=run.state._replace(key=rolled.key, envs=rolled.envs)), rollout)
+            run = run._replace(state=state)
+            logs.append(log)
+        return run.state, functools.reduce(Log.merge, jax.device_get(logs))
 
     def evaluate(
         self, policies: Sequence[Policy], seeds: Sequence[int], episodes: int, point: int = 0

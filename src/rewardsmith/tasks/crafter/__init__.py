@@ -50,6 +50,7 @@ def build(spec: TaskSpec) -> Task:
         measures=quantities.measures(task),
         defaults=presets.PIXELS if task.pixels else presets.SYMBOLIC,
         presets={"paper": presets.PAPER} | ({"tiles": presets.TILES} if task.pixels else {}),
+        compiles_slowly=True,
         own_captioner=captioner,
     )
 
