@@ -1,5 +1,7 @@
 """The `rewardsmith` command. Each command imports its work only when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -32,6 +34,8 @@ for command in (
 
 def main() -> None:
     """Run the command. A refusal is one message, with no traceback."""
+    # Otherwise Python searches all of JAX's objects for garbage, several times over, as it exits.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="rewardsmith")
     except RewardsmithError as error:

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 import jax
 import numpy as np
-from scipy.signal import lfilter
 
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.spaces import leaves
@@ -106,7 +106,8 @@ class Corpus:
 
     def return_spread(self, gamma: float) -> float:
         """The standard deviation of the task's discounted return from a step onward."""
-        returns = [lfilter([1], [1, -gamma], episode.rewards[::-1]) for episode in self._episodes]
+        backwards = (episode.rewards[::-1].tolist() for episode in self._episodes)
+        returns = [list(accumulate(rewards, lambda later, reward: reward + gamma * later)) for rewards in backwards]
         return float(np.concatenate(returns).std())
 
     @cached_property

@@ -1,6 +1,7 @@
 """Fitting a scorer to a data set's windows."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import jax
@@ -47,33 +48,39 @@ class Fitter:
         shape = {"network": recipe.network, "window": recipe.window, "features": recipe.features, "outputs": outputs}
         self.architecture = Architecture.model_validate({"observation": observation, "action": action, **shape})
         decay = recipe.weight_decay if settings.weight_decay is None else settings.weight_decay
-        self._optimizer = optax.chain(
-            optax.clip_by_global_norm(1.0),
-            optax.adamw(
-                optax.cosine_decay_schedule(recipe.learning_rate, self.steps),
-                weight_decay=decay,
-                mask=lambda scorer: jax.tree.map(lambda leaf: leaf.ndim > 1 and len(leaf) > 1, scorer),
-            ),
-        )
-
-        def objective(scorer: Scorer, windows: Tree, targets: Tree) -> Tree:
-            return loss(_outputs(scorer, windows), targets).mean()
-
-        def descend(scorer: Scorer, state: Tree, windows: Tree, targets: Tree) -> Tree:
-            updates, state = self._optimizer.update(jax.grad(objective)(scorer, windows, targets), state, scorer)
-            return optax.apply_updates(scorer, updates), state
-
-        self._descend = jax.jit(descend)
+        self._init, self._descend = _optimizer(loss, recipe.learning_rate, self.steps, decay)
 
     def fit(self, rows: np.ndarray, targets: np.ndarray) -> Scorer:
         """A scorer for examples that are each one row or several. The loss is given their outputs row by row."""
         scorer, rng = self.architecture.build(self.corpus.seed), self.corpus.rng("batches")
-        state = jax.jit(self._optimizer.init)(scorer)
+        state = self._init(scorer)
         for _ in range(self.steps):
             batch = rng.integers(len(rows), size=self.recipe.batch)
             windows = self.corpus.windows(rows[batch].ravel(), self.recipe.window)
             scorer, state = self._descend(scorer, state, windows, targets[batch])
         return jax.device_get(scorer)
+
+
+@lru_cache(maxsize=8)
+def _optimizer(loss: Callable[[Tree, Tree], Tree], rate: float, steps: int, decay: float) -> tuple[Any, Any]:
+    """Its first state and its step. They are kept, since a proxy is fitted again after each batch of labels."""
+    optimizer = optax.chain(
+        optax.clip_by_global_norm(1.0),
+        optax.adamw(
+            optax.cosine_decay_schedule(rate, steps),
+            weight_decay=decay,
+            mask=lambda scorer: jax.tree.map(lambda leaf: leaf.ndim > 1 and len(leaf) > 1, scorer),
+        ),
+    )
+
+    def objective(scorer: Scorer, windows: Tree, targets: Tree) -> Tree:
+        return loss(_outputs(scorer, windows), targets).mean()
+
+    def descend(scorer: Scorer, state: Tree, windows: Tree, targets: Tree) -> Tree:
+        updates, state = optimizer.update(jax.grad(objective)(scorer, windows, targets), state, scorer)
+        return optax.apply_updates(scorer, updates), state
+
+    return jax.jit(optimizer.init), jax.jit(descend)
 
 
 @jax.jit
