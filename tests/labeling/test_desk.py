@@ -40,3 +40,13 @@ def test_a_film_shows_the_recorded_states_and_is_drawn_once(pool, monkeypatch):
     monkeypatch.delattr("filmed_envs.Slider.render")
     with closing(Films(pool.folder, pool.clips)) as films:
         assert films.film(3) == film
+
+
+def test_a_tab_keeps_a_pair_that_is_far_down_the_queue(pool):
+    pool.store.queue([(0, 1)] * 20)
+    pool.store.answer(dict.fromkeys(range(1, 20), "left"), "person")
+    with closing(Desk(pool, 20)) as desk:
+        assert desk.pair_for("one").id == 20
+        for pair in range(1, 20):
+            pool.store.retract(pair)
+        assert [desk.pair_for(tab).id for tab in ("one", "two", "three")] == [20, 1, 2]

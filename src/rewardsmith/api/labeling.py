@@ -61,7 +61,7 @@ def label(
     caps, say = Caps(max_calls, max_tokens, max_cost, price), partial(arms.console(quiet).print, soft_wrap=True)
     dataset = read_dataset(data)
     pool = Pool(Path(data), dataset, task_of(dataset.task, task))
-    facts, before = pool.store.facts(), len(pool.store.labelled())
+    facts, before = pool.store.facts(), pool.store.count()
     goal = (goal or "").strip() or facts.get("goal")
     if not goal and (teacher == MODEL or (teacher == PERSON and llm)):
         raise RewardsmithError("the model needs to know what to prefer; say it with --goal")
@@ -107,13 +107,13 @@ def _check(teacher: str, pairs: int | None, error_rate: float, files: bool) -> N
 
 
 def _ask(pool: Pool, teacher: Teacher, wanted: int, facts: dict[str, str], say: Callable[[str], None]) -> None:
-    while (labelled := len(pool.store.labelled())) < wanted:
+    while (labelled := pool.store.count()) < wanted:
         if not pool.refill(wanted):
             say(f"{len(pool):,} clips gave only {labelled:,} pairs; for more, collect more episodes")
             return
         pool.store.note(facts)
         pool.ask(teacher)
-        say(f"{len(pool.store.labelled()):,} of {wanted:,} pairs have labels")
+        say(f"{pool.store.count():,} of {wanted:,} pairs have labels")
 
 
 def _assess(pool: Pool) -> Labelling:

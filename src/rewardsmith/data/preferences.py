@@ -23,7 +23,7 @@ CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-SELECT = "SELECT id, left_clip, right_clip, choice, source FROM pairs ORDER BY id"
+SELECT = "SELECT id, left_clip, right_clip, choice, source FROM pairs WHERE {} ORDER BY id LIMIT ?"
 
 
 class Pair(NamedTuple):
@@ -67,18 +67,26 @@ class Preferences:
 
     def pairs(self) -> list[Pair]:
         """Every pair, in the order in which they were queued."""
-        if not self.path.exists():
-            return []
-        with self._transaction() as database:
-            return [Pair(*row) for row in database.execute(SELECT)]
+        return self._select("TRUE")
 
     def labelled(self) -> list[Pair]:
         """The pairs that have a label, which may be "unsure"."""
-        return [pair for pair in self.pairs() if pair.choice]
+        return self._select("choice IS NOT NULL")
 
-    def waiting(self) -> list[Pair]:
-        """The pairs that have none."""
-        return [pair for pair in self.pairs() if not pair.choice]
+    def count(self) -> int:
+        """How many pairs have a label."""
+        if not self.path.exists():
+            return 0
+        with self._transaction() as database:
+            return database.execute("SELECT COUNT(choice) FROM pairs").fetchone()[0]
+
+    def waiting(self, most: int = -1) -> list[Pair]:
+        """The pairs that have none, or only the first `most` of them."""
+        return self._select("choice IS NULL", most)
+
+    def find(self, pair: int) -> Pair | None:
+        """The pair with this id."""
+        return next(iter(self._select(f"id = {pair:d}")), None)
 
     def queue(self, pairs: Iterable[tuple[int, int]]) -> None:
         """Add pairs that wait for a label."""
@@ -101,7 +109,7 @@ class Preferences:
         """Take in all of `labels` or none, matched by their clips in either order. Gives the number that were new."""
         with self._transaction() as database:
             database.execute("BEGIN IMMEDIATE")
-            stored = {pair.clips: pair for pair in map(Pair._make, database.execute(SELECT))}
+            stored = {pair.clips: pair for pair in map(Pair._make, database.execute(SELECT.format("TRUE"), (-1,)))}
             rows = []
             for label in labels:
                 known = stored.get(label.clips)
@@ -125,6 +133,12 @@ class Preferences:
         """Add to the `facts`, or replace some."""
         with self._transaction() as database:
             database.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
+
+    def _select(self, condition: str, most: int = -1) -> list[Pair]:
+        if not self.path.exists():
+            return []
+        with self._transaction() as database:
+            return [Pair(*row) for row in database.execute(SELECT.format(condition), (most,))]
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:

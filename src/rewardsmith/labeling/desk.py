@@ -1,5 +1,6 @@
 """Which pair each tab is shown, and what becomes of its answers. Nothing here knows of a browser."""
 
+import re
 import threading
 from collections import defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -30,7 +31,7 @@ class Desk:
     def __init__(self, pool: Pool, wanted: int) -> None:
         self.pool, self.wanted, self.films = pool, wanted, Films(pool.folder, pool.clips)
         self._shown: dict[str, int] = {}
-        self._given: defaultdict[str, list[int]] = defaultdict(list)
+        self._given: defaultdict[str, list[Pair]] = defaultdict(list)
         self._lock = threading.Lock()
         self._fitting = ThreadPoolExecutor(1, "proxy")
         self._measured: Future[None] | None = None
@@ -43,16 +44,17 @@ class Desk:
 
     def progress(self) -> Progress:
         """The count is read from the disk, so it shows only what is safe."""
-        return Progress(len(self.pool.store.labelled()), self.wanted, self._accuracy)
+        return Progress(self.pool.store.count(), self.wanted, self._accuracy)
 
     def pair_for(self, tab: str) -> Pair | None:
         """The pair that `tab` has, or else the first that no tab has, or else the first. None if none waits."""
         with self._lock:
-            pairs = self.pool.store.pairs()
-            waiting = [pair for pair in pairs if not pair.choice]
-            if not waiting or len(pairs) - len(waiting) >= self.wanted:
+            store, own, taken = self.pool.store, self._shown.get(tab), set(self._shown.values())
+            waiting = store.waiting(len(taken) + PAIRS_AHEAD)
+            if not waiting or store.count() >= self.wanted:
                 return None
-            own, taken = self._shown.get(tab), set(self._shown.values())
+            if own is not None and (pair := store.find(own)) and not pair.choice and pair not in waiting:
+                waiting.append(pair)
             waiting.sort(key=lambda pair: (pair.id != own, pair.id in taken))
             self._shown[tab] = waiting[0].id
             self.films.prepare(clip for pair in waiting[:PAIRS_AHEAD] for clip in (pair.left, pair.right))
@@ -67,16 +69,16 @@ class Desk:
     def answer(self, tab: str, ticket: str, choice: str) -> bool:
         """Store a label, and give whether it was taken: the first answer for a pair stands."""
         with self._lock:
-            pair = next((pair for pair in self.pool.store.pairs() if self.ticket(pair) == ticket), None)
-            if pair and self.pool.store.answer({pair.id: choice}, PERSON):
-                self._given[tab].append(pair.id)
+            named = re.fullmatch(r"\w+-([0-9]{1,18})-.*", ticket)
+            pair = self.pool.store.find(int(named[1])) if named else None
+            if pair and self.ticket(pair) == ticket and self.pool.store.answer({pair.id: choice}, PERSON):
+                self._given[tab].append(pair)
                 return True
             return False
 
     def has_answered(self, tab: str, ticket: str) -> bool:
         """Whether the last label from `tab` was for this ticket."""
-        last = self._given[tab][-1:]
-        return any(pair.id in last and self.ticket(pair) == ticket for pair in self.pool.store.pairs())
+        return any(self.ticket(pair) == ticket for pair in self._given[tab][-1:])
 
     def can_undo(self, tab: str) -> bool:
         """Whether `tab` has given a label."""
@@ -87,8 +89,8 @@ class Desk:
         with self._lock:
             if not self._given[tab]:
                 return False
-            self.pool.store.retract(self._given[tab][-1])
-            self._shown[tab] = self._given[tab].pop()
+            self.pool.store.retract(self._given[tab][-1].id)
+            self._shown[tab] = self._given[tab].pop().id
             return True
 
     def leave(self, tab: str) -> None:

@@ -96,10 +96,11 @@ class Search:
 
     def _enter(self, proposed: list[Candidate], number: int) -> list[Candidate]:
         """Name the candidates, and give those that have not been raced before."""
+        first = {_content(one): one for one in reversed(self.candidates)}
         for index, one in enumerate(proposed, 1):
             one.name, one.round = f"r{number}-{index}", number
-            twin = next((other for other in self.candidates if _content(other) == _content(one)), None)
-            if twin and one.fate is None:
+            twin = first.setdefault(_content(one), one)
+            if twin is not one and one.fate is None:
                 one.fate, one.detail = "duplicate", f"the same as {twin.name}"
             self.candidates.append(one)
         return [one for one in proposed if one.fate is None]
