@@ -39,7 +39,7 @@ def estimate(brief: Brief, caps: Caps) -> Estimate:
     """It writes nothing, and needs no key."""
     setup, settings, assignment = brief.setup, brief.setup.search, brief.assignment()
     model = None if settings.proposer == "random" else open_llm(brief.llm, None, caps)
-    feedback = brief.previous and Feedback(1, [as_candidate(brief.previous)], "(its curves)", brief.feedback)
+    feedback = Feedback(1, [as_candidate(brief.previous)], "(its curves)", brief.feedback) if brief.previous else None
     once: list[Request] = []  # asked in no round
     if brief.taste and model:
         proposer, count = prompting.writer(assignment, model, settings, "(the model's)", ["(a policy's episodes)"])

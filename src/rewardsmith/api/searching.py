@@ -99,8 +99,8 @@ class _Run:
                 ["This search chose a reward, and the experiment around it confirms that.", *summary.warnings]
             )
         if brief.previous:
-            texts = (one.text.strip().splitlines() for one in (search.candidates[0], search.finalists[0]))
-            summary.changes = "\n".join(difflib.unified_diff(*texts, "previous", "designed", lineterm=""))
+            old, new = (one.text.strip().splitlines() for one in (search.candidates[0], search.finalists[0]))
+            summary.changes = "\n".join(difflib.unified_diff(old, new, "previous", "designed", lineterm=""))
         if isinstance(self.referee, ProxyReferee):
             summary.chosen_by, summary.tables = "proxy", proxy_tables(self.referee)
             self.referee.checker.proxy.write(self.folder / "proxy")

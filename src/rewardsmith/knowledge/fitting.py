@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import jax
 import numpy as np
@@ -13,7 +13,8 @@ from rewardsmith.core.transition import Tree
 from rewardsmith.knowledge.asking import chunks
 from rewardsmith.knowledge.corpus import Corpus
 from rewardsmith.knowledge.settings import KnowledgeSettings
-from rewardsmith.networks.scorers import Architecture, Scorer
+from rewardsmith.networks.encoders import Part
+from rewardsmith.networks.scorers import Architecture, Scorer, Step
 from rewardsmith.rewards.models import Model, ModelRecord
 
 REFERENCE_STATES = 4096
@@ -32,12 +33,24 @@ class Recipe(NamedTuple):
     weight_decay: float
 
 
+class Examples(Protocol):
+    """What a scorer is fitted to, such as a `Corpus`."""
+
+    seed: int
+
+    def rng(self, purpose: str) -> np.random.Generator: ...
+
+    def parts(self) -> tuple[tuple[Part, ...], Part]: ...
+
+    def windows(self, rows: np.ndarray, window: int, /) -> Step: ...
+
+
 class Fitter:
     """AdamW with a cosine schedule. `loss` maps a batch's outputs and targets to one number for each example."""
 
     def __init__(
         self,
-        corpus: Corpus,
+        corpus: Examples,
         recipe: Recipe,
         settings: KnowledgeSettings,
         loss: Callable[[Tree, Tree], Tree],

@@ -5,6 +5,7 @@ Each step is embedded once, and a window of embeddings is then read, so a rollou
 
 import abc
 import math
+from collections.abc import Callable
 from typing import Annotated, Literal, NamedTuple
 
 import equinox as eqx
@@ -44,7 +45,11 @@ class Architecture(Strict):
 
     def build(self, seed: int = 0) -> "Scorer":
         """An untrained scorer, in NumPy arrays."""
-        networks = {"transformer": PreferenceTransformer, "mlp": WindowMLP, "pooled": PooledScorer}
+        networks: dict[str, Callable[..., Scorer]] = {
+            "transformer": PreferenceTransformer,
+            "mlp": WindowMLP,
+            "pooled": PooledScorer,
+        }
         return networks[self.network](self, rng=np.random.default_rng(seed))
 
 

@@ -88,7 +88,7 @@ class Checker:
         if accuracy < TRUSTED and len(asked := store.pairs()) == len(probe):
             store.queue(least_sure(member_scores(self.proxy, pool.clips), groups, asked, self.labels - len(probe)))
         self._ask(pool, f"The proxy agrees with {accuracy:.0%} of your labels on the policies of {name}")
-        self.checks.append(Check(name, np.count_nonzero(tested.signs), accuracy, len(store.labelled())))
+        self.checks.append(Check(name, int(np.count_nonzero(tested.signs)), accuracy, len(store.labelled())))
 
     def _ask(self, pool: Pool, reason: str) -> None:
         if self.teacher:

@@ -85,7 +85,7 @@ class Clips:
             sides = [
                 np.flatnonzero((self.lengths > self.lengths.max() / MOST_PADDING) == long) for long in (False, True)
             ]
-            parts = [Clips(self.task, [self.clips[place] for place in side]).measures for side in sides]
+            parts = [Clips(self.task, [self.clips[place] for place in side.tolist()]).measures for side in sides]
             back = np.argsort(np.concatenate(sides))
             return {name: np.concatenate([part[name] for part in parts])[back] for name in parts[0]}
         total = jax.device_get(jax.jit(tally, static_argnums=0)(self.task, None, *self.streams))

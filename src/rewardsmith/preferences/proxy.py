@@ -64,9 +64,14 @@ def fit_proxy(clips: Clips, labels: Labels) -> Model:
         "held_out_accuracy": round(labels.accuracy(labels.margins(scores)[np.arange(len(folds)), folds]), 3),
         "length_accuracy": round(max(by_length, 1 - by_length), 3),
     }
-    scale = {"mean": float(scores.mean()), "spread": max(float(scores.mean(1).std()), SMALLEST_SPREAD)}
+    mean, spread = float(scores.mean()), max(float(scores.mean(1).std()), SMALLEST_SPREAD)
     record = ModelRecord(
-        method="proxy", task=clips.task.spec, architecture=fitter.architecture, figures=figures, **scale
+        method="proxy",
+        task=clips.task.spec,
+        architecture=fitter.architecture,
+        figures=figures,
+        mean=mean,
+        spread=spread,
     )
     return Model(record, scorer)
 
