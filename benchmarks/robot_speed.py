@@ -1,6 +1,7 @@
 """Our PPO and SAC beside Stable-Baselines3's on a robot task, with the simulator's dense reward. See sb3_peer.py.
 
 SB3 runs twice: on its own DummyVecEnv, and on the batch of environments that we step, through an adapter.
+The score is the mean of that reward over a step, which tells learners apart sooner than the task's own.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from rewardsmith.api.configuring import configure
+from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.tasks.robots.robot import DENSE
 from rewardsmith.training.evaluation import tally
 from rewardsmith.training.host_envs import make_envs
@@ -75,9 +77,8 @@ def main() -> None:
     parser.add_argument("--steps", type=int)
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
-    setup = configure(
-        arguments.task, {"curve_points": 1}, algo=arguments.algo, steps=arguments.steps, seeds=arguments.seeds
-    )
+    task = TaskSpec(env=arguments.task, score={"value": f"info[{DENSE!r}]", "over": "mean"})
+    setup = configure(task, {"curve_points": 1}, algo=arguments.algo, steps=arguments.steps, seeds=arguments.seeds)
     dense = setup.task.rewards["expert"]
     if DENSE not in dense.source:
         raise SystemExit(f"the expert reward of {arguments.task} is not the simulator's; choose another task")

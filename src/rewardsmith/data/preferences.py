@@ -110,7 +110,7 @@ class Preferences:
         with self._transaction() as database:
             database.execute("BEGIN IMMEDIATE")
             stored = {pair.clips: pair for pair in map(Pair._make, database.execute(SELECT.format("TRUE"), (-1,)))}
-            rows = []
+            rows: list[tuple[object, ...]] = []
             for label in labels:
                 known = stored.get(label.clips)
                 if not known:
