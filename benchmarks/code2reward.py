@@ -1,5 +1,6 @@
 """Code2Reward on four robot tasks, and then a test of its choice: every candidate is trained in full, on a new seed.
 
+Those runs have the task's default steps, which on two tasks are more than the experiment's.
 The model's replies are stored, so no key is needed. It resumes.
 """
 
@@ -42,7 +43,9 @@ def test_choice(task: str, folder: Path, seeds: int) -> list[str]:
         if theirs != ours:
             fresh = [plans[theirs].job(setup, folder / "in-full", seed) for seed in setup.seeds]
             their_finals = [record.final["score"] for record in runner.finish(fresh, f"{task}: the choice of all")]
-    raced = sum(one.curve.steps[-1] for one in found if one.curve) / (len(found) * setup.budget.steps)
+    raced = sum(one.curve.steps[-1] for one in found if one.curve) / (
+        len(found) * load_summary(search).settings["steps"]
+    )
     correlations = (f"{rank_correlation(scores, true):.2f}" for scores in (first, last))
     scores = f"{true[ours]:.2f}", f"{true.mean():.2f}", f"{true.max():.2f}"
     return [task, str(len(found)), *correlations, *scores, f"{raced:.0%}", describe(our_finals), describe(their_finals)]

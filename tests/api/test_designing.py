@@ -126,7 +126,7 @@ def test_feedback_follows_the_curves_and_the_best_is_never_dropped(design):
 def test_at_the_cap_the_best_so_far_is_confirmed(design):
     summary = design([FORWARD], rounds=2, candidates=2, max_calls=1)
     assert summary.cost.calls == 1
-    assert "stopped after round 1" in summary.verdict
+    assert "stopped with only some replies of round 1" in summary.verdict
     assert min(summary.arms[1].final) > 0.9
 
 

@@ -26,6 +26,7 @@ def episode(steps, terminated, agent):
     time = np.arange(steps + 1, dtype=np.int32)
     info = {"arm/height": Entry(time.astype(np.float32), time >= 0), "won": Entry(time == steps, time == steps)}
     obs = stack(leaves(OBSERVATIONS), [OBSERVATIONS.sample() for _ in time])
+    obs["image"] = obs["image"].astype(np.uint8)
     return Episode(obs, time[1:], time[1:] / np.float32(2), terminated, not terminated, info, agent)
 
 

@@ -102,7 +102,7 @@ def test_no_prompt_names_a_task_or_depends_on_its_rewards(tmp_path):
 
 
 def test_a_gymnasium_docstring_loses_its_aim_and_rewards():
-    background = _background(configure("MountainCar-v0").task)
+    background = _background(configure("MountainCar-v0").task.captioner)
     assert "velocity" in background
     assert not re.search(r"(?i)reward|goal|flag", background)
 

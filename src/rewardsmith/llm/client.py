@@ -88,12 +88,12 @@ class LLM:
         return {request.key: request for request in requests if not self.has_answered(request)}
 
     def _fetch(self, requests: Iterable[Request], call: Callable[[Sequence[Request], Store], None]) -> None:
-        missing = self._missing(requests)
+        store, missing = self._store, self._missing(requests)
         worst = {key: self._backend.worst_case(request) for key, request in missing.items()}
         # Calls mostly use less than was set aside for them, which makes room for another wave.
         while missing := self._missing(missing.values()):
-            wave = self._store.ledger.affordable({key: worst[key] for key in missing})
-            call([missing[key] for key in wave], self._store)
+            wave = store.ledger.affordable({key: worst[key] for key in missing})
+            call([missing[key] for key in wave], store)
 
 
 def open_llm(
