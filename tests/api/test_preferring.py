@@ -104,3 +104,19 @@ def test_wrong_labels_are_refused_before_any_call(design, data, task, name, mess
     with pytest.raises(rs.RewardsmithError, match=message):
         design(task, data / name)
     assert not design.requests
+
+
+def test_an_experiment_designs_its_arms_and_tests_them_against_one(design, tmp_path):
+    (tmp_path / "table.toml").write_text("""
+        title = "A table"
+        tasks = ["toy_envs:Corridor"]
+        goals = { "toy_envs:Corridor" = "Go far." }
+        reference = "sparse"
+        arms = [{ name = "sparse" }, { name = "in full", design = { settings = { race = false, rounds = 1, candidates = 1 } } }]
+    """)
+    summary = rs.reproduce(
+        tmp_path / "table.toml", out=tmp_path / "out", llm="openai:m", seeds=2, steps=1000, settings=QUICK
+    )
+    assert REWARDS[0] in summary.arms[1].reward.text
+    assert [table.columns for table in summary.tables] == [["Task", "sparse", "in full"]] * 2
+    assert len(design.requests) == 1
