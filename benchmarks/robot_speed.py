@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 
 from rewardsmith.api.configuring import configure
 from rewardsmith.core.task_spec import TaskSpec
+from rewardsmith.rewards.programs import Program
 from rewardsmith.tasks.robots.robot import DENSE
 from rewardsmith.training.evaluation import tally
 from rewardsmith.training.host_envs import make_envs
@@ -79,9 +80,7 @@ def main() -> None:
     arguments = parser.parse_args()
     task = TaskSpec(env=arguments.task, score={"value": f"info[{DENSE!r}]", "over": "mean"})
     setup = configure(task, {"curve_points": 1}, algo=arguments.algo, steps=arguments.steps, seeds=arguments.seeds)
-    dense = setup.task.rewards["expert"]
-    if DENSE not in dense.source:
-        raise SystemExit(f"the expert reward of {arguments.task} is not the simulator's; choose another task")
+    dense = Program(f"def reward(info):\n    return info[{DENSE!r}]")
     ours = [sb3_peer.ours(setup, dense, seed) for seed in setup.seeds]
     sb3_peer.show("Task", "Learner", "SB3's environments", *sb3_peer.COLUMNS)
     # SAC spends next to nothing on its environments, so it meets only the faster form.

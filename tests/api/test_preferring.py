@@ -112,7 +112,10 @@ def test_an_experiment_designs_its_arms_and_tests_them_against_one(design, tmp_p
         tasks = ["toy_envs:Corridor"]
         goals = { "toy_envs:Corridor" = "Go far." }
         reference = "sparse"
-        arms = [{ name = "sparse" }, { name = "in full", design = { settings = { race = false, rounds = 1, candidates = 1 } } }]
+        arms = [
+            { name = "sparse" },
+            { name = "in full", design = { settings = { race = false, rounds = 1, candidates = 1 } } },
+        ]
     """)
     summary = rs.reproduce(
         tmp_path / "table.toml", out=tmp_path / "out", llm="openai:m", seeds=2, steps=1000, settings=QUICK
