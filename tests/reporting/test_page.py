@@ -1,29 +1,12 @@
 import math
-import shutil
 
 import matplotlib
 import pytest
-from playwright.sync_api import sync_playwright
 
 from rewardsmith.reporting.page import render
 from rewardsmith.reporting.summary import Level, RewardText, Table
 
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
 AWKWARD = '_</pre>"><script>document.title=1</script><img src=x> $\\bad{$ {{ 7*7 }} 奖励 مكافأة ' + "w" * 300
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
 @pytest.fixture

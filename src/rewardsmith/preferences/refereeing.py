@@ -55,7 +55,6 @@ class ProxyReferee:
 
     def __init__(self, checker: Checker, gamma: float) -> None:
         self.checker, self.gamma = checker, gamma
-        self.agreements: dict[str, float] = {}  # of each screened reward with the proxy
         self.stages: dict[str, list[tuple[float, float]]] = {}  # each policy's proxy score and true score
         self._clips: dict[str, list[Clips]] = {}
 
@@ -65,14 +64,13 @@ class ProxyReferee:
             return field
         clips = self._stored()
         scores = proxy_scores(self.checker.proxy, clips)
-        for one in field:
-            self.agreements[one.name] = rank_correlation(self._returns(one.reward, clips), scores)
-        order = sorted(field, key=lambda one: -np.nan_to_num(self.agreements[one.name]))
+        agreements = {one.name: rank_correlation(self._returns(one.reward, clips), scores) for one in field}
+        order = sorted(field, key=lambda one: -np.nan_to_num(agreements[one.name]))
         for place, one in enumerate(order[kept:], kept + 1):
             one.fate = "screened"
             one.detail = (
                 f"number {place} of {len(order)} before training: on {len(scores)} stored episodes, its returns "
-                f"have a rank correlation of {self.agreements[one.name]:.2f} with the proxy"
+                f"have a rank correlation of {agreements[one.name]:.2f} with the proxy"
             )
         return order[:kept]
 
