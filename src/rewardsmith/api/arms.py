@@ -5,13 +5,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from rich.console import Console
+from rich.text import Text
 
 from rewardsmith.api.configuring import Setup
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.files import digest, read_bytes
+from rewardsmith.core.terminal import printable
 from rewardsmith.reporting.summary import Arm, Cost, Curve, RewardText, Summary, load_summary
 from rewardsmith.rewards.storage import Reward
 from rewardsmith.tasks.task import Host, Task
@@ -55,9 +57,15 @@ def slug(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "-", name)[-40:].strip("-")
 
 
+class _PlainConsole(Console):
+    def render_str(self, text: str, **options: Any) -> Text:
+        # Rich lets escape codes through, even without markup.
+        return super().render_str(printable(text), **options)
+
+
 def console(quiet: bool) -> Console:
     """Where progress goes."""
-    return Console(stderr=True, quiet=quiet, markup=False, highlight=False)
+    return _PlainConsole(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False)
 
 
 def find_policies(init: str | Path | None, setup: Setup) -> tuple[Path, ...]:
@@ -68,7 +76,9 @@ def find_policies(init: str | Path | None, setup: Setup) -> tuple[Path, ...]:
         raise RewardsmithError("--init starts our learner from a policy; with --trainer, load one in your own script")
     folder = Path(init).absolute()
     if (folder / "summary.json").exists() and (arms := load_summary(folder).arms):
-        folder /= arms[-1].folder
+        if (arm := Path(arms[-1].folder)).anchor or ".." in arm.parts:
+            raise RewardsmithError(f"the summary in {init} names a folder outside the run: {str(arm)!r:.200}")
+        folder /= arm
     found = [path.parent for pattern in (CHECKPOINT, f"seed-*/{CHECKPOINT}") for path in folder.glob(pattern)]
     if not found:
         raise RewardsmithError(f"--init {init} holds no trained policy; give the folder of a finished run")

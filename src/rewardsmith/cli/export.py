@@ -1,5 +1,6 @@
 """`rewardsmith export`."""
 
+import keyword
 from pathlib import Path
 from typing import Annotated
 
@@ -17,4 +18,7 @@ def export(
 ) -> None:
     """Write a reward as one Python file that needs no rewardsmith."""
     path = rs.export(reward, out, task=task)
-    show(f"Wrote {path}. To use it: from {path.stem} import Rewarded; env = Rewarded(env, gamma=0.99)")
+    line = f"from {path.stem} import Rewarded"
+    if not path.stem.isidentifier() or keyword.iskeyword(path.stem):
+        line = f"import importlib; Rewarded = importlib.import_module({path.stem!r}).Rewarded"
+    show(f"Wrote {path}. To use it: {line}; env = Rewarded(env, gamma=0.99)")

@@ -1,5 +1,6 @@
 """`rewardsmith extract`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -38,4 +39,4 @@ def extract(
         price=price,
     )
     show("\n".join(f"{name}: {value}" for name, value in extraction.figures.items()))
-    show(f"\nTo use it: rewardsmith train TASK --reward {out} --out DIR")
+    show(f"\nTo use it: rewardsmith train TASK --reward {shlex.quote(str(out))} --out DIR")

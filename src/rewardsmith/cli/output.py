@@ -1,20 +1,19 @@
 """Printing results."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
+from rewardsmith.core.terminal import printable
+
 if TYPE_CHECKING:
     from rewardsmith.reporting.summary import Summary, Table
-
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def show(text: str, err: bool = False) -> None:
     """Print `text` as text: a control character from a file or a model is spelt out, and never reaches the terminal."""
-    typer.echo(CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), err=err)
+    typer.echo(printable(text), err=err)
 
 
 def show_listing(entries: dict[str, str]) -> None:
@@ -26,7 +25,11 @@ def show_listing(entries: dict[str, str]) -> None:
 def show_table(table: "Table") -> None:
     """A table, in Markdown."""
     rows = [table.columns, ["---"] * len(table.columns), *table.rows]
-    show("\n".join([f"\n{table.title}\n", *(f"| {' | '.join(row)} |" for row in rows)]))
+    show("\n".join([f"\n{table.title}\n", *(f"| {' | '.join(map(_cell, row))} |" for row in rows)]))
+
+
+def _cell(text: str) -> str:
+    return " ".join(text.splitlines()).replace("|", "\\|")
 
 
 def show_run(summary: "Summary", out: Path) -> None:
