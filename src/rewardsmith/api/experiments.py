@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from rewardsmith.core.documents import read_toml
 from rewardsmith.core.errors import RewardsmithError, unknown
-from rewardsmith.core.files import read_toml
 from rewardsmith.core.validation import Strict, validate
 from rewardsmith.reporting.tables import Threshold
 from rewardsmith.tasks import packaged
@@ -77,7 +77,7 @@ def read_experiment(name: str | Path) -> Experiment:
 
     With `like = "NAME"`, it takes what it leaves out from that packaged one, and may give its arms by name alone.
     """
-    data = read_toml(Path(name) if Path(name).suffix == ".toml" else _packaged(name))
+    data = read_toml(Path(name) if Path(name).suffix.lower() == ".toml" else _packaged(name))
     if "like" in data:
         base = read_toml(_packaged(data.pop("like")))
         known, data = {arm["name"]: arm for arm in base["arms"]}, base | data

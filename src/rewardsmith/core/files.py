@@ -2,10 +2,8 @@
 
 import hashlib
 import os
-import tomllib
 import uuid
 from pathlib import Path
-from typing import Any
 
 from rewardsmith.core.errors import RewardsmithError
 
@@ -16,14 +14,18 @@ LARGEST_TEXT = 1_000_000
 """The limit, in bytes, on a file that a person or a model writes."""
 
 
-def write_atomic(path: Path, content: str | bytes) -> None:
-    """Write `path` and its folders, so that a reader, or a run after a kill, sees all of it or none."""
+def write_atomic(path: Path, content: str | bytes, spare: Path | None = None) -> None:
+    """Write `path` and its folders, so that a reader, or a run after a kill, sees all of it or none.
+
+    The file `spare` is used up: its room on the disk is written over, so that no more is needed.
+    """
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with partial.open("wb") as file:
+            with spare.replace(partial).open("r+b") if spare else partial.open("wb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)
+                file.truncate()
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(path)
@@ -48,18 +50,6 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
 def digest(content: str | bytes) -> str:
     """A short name for `content`."""
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[:10]
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """The content of a TOML file that a person may have written, without its format number."""
-    try:
-        data = tomllib.loads(read_bytes(path, LARGEST_TEXT).decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise RewardsmithError(f"{path} is not UTF-8 text: save it as UTF-8") from error
-    except (ValueError, RecursionError) as error:
-        raise RewardsmithError(f"{path} is not valid TOML: {error}") from error
-    check_format(data.pop("format", FORMAT), path)
-    return data
 
 
 def check_format(number: object, source: object) -> None:

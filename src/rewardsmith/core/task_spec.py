@@ -18,6 +18,8 @@ class Definition(Strict):
     @model_validator(mode="before")
     @classmethod
     def _from_string(cls, data: Any) -> Any:
+        if isinstance(data, int | float | list):
+            raise ValueError('write an expression in quotes, such as "obs[0] > 1"')
         return {"value": data} if isinstance(data, str) else data
 
 

@@ -34,11 +34,18 @@ def validate(model: type[Model], data: Any, source: object) -> Model:
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         path = [str(part) for part in problem["loc"]]
         if problem["type"] == "extra_forbidden":
-            schema = model.model_json_schema()
-            owners = schema.get("$defs", {}).values() if len(path) > 1 else [schema]
-            reason = unknown("key", path.pop(), {key: None for owner in owners for key in owner.get("properties", ())})
+            reason = _misplaced(model, path.pop(), nested=bool(path))
         elif problem["type"] in ("missing", "value_error"):
             reason = problem["msg"].removeprefix("Value error, ")
         else:
             reason = f"{problem['msg']}, not {problem['input']!r:.80}"
         raise RewardsmithError(": ".join(filter(None, [str(source), ".".join(path), reason]))) from error
+
+
+def _misplaced(model: type[BaseModel], key: str, nested: bool) -> str:
+    schema = model.model_json_schema()
+    owners = schema.get("$defs", {}).values() if nested else [schema]
+    known = {name: None for owner in owners for name in owner.get("properties", ())}
+    if nested and (key in known or key in schema.get("properties", ())):
+        return f"the key {key!r} does not belong here. In TOML, a line belongs to the last [table] above it"
+    return unknown("key", key, known)

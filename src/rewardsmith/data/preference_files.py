@@ -1,18 +1,16 @@
 """Labels as CSV, with the columns left, right and choice. Clips are numbered from 0, as in `Dataset.teams`."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from rewardsmith.core.errors import RewardsmithError, unknown
 from rewardsmith.core.files import read_bytes, write_atomic
+from rewardsmith.core.tables import Table
 from rewardsmith.data.preferences import CHOICES, CSV, Contradiction, Pair, Preferences
 
 COLUMNS = ("left", "right", "choice")
 LARGEST = 10_000_000
-DELIMITERS = ",;\t|"
 SPELLINGS = {choice: choice for choice in CHOICES} | {"can't tell": "unsure", "cant tell": "unsure"}
 # A spreadsheet may save 7 as 7.00, or mark it as text. Three zeros could be thousands, so they are refused.
 NUMBER = re.compile(r"'?([0-9]{1,9})(?:[.,]00?)?")
@@ -24,7 +22,7 @@ def read_csv(path: str | Path, clips: int) -> list[Pair]:
     A row without a choice is left out, and a pair that is repeated counts once.
     """
     labels: dict[frozenset[int], Pair] = {}
-    for line, (left, right, choice) in _rows(Path(path)):
+    for line, (left, right, choice), _ in Table(read_bytes(Path(path), LARGEST), COLUMNS, path):
         try:
             label = Pair(line, _clip(left, clips), _clip(right, clips), _choice(choice), CSV)
             if label.left == label.right:
@@ -55,45 +53,6 @@ def write_csv(path: Path, pairs: Sequence[Pair]) -> None:
     write_atomic(path, "\n".join([",".join(COLUMNS), *rows, ""]))
 
 
-def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line, and its cells in the order of `COLUMNS`."""
-    try:
-        lines = io.StringIO(read_bytes(path, LARGEST).decode("utf-8-sig"), newline=None).readlines()
-    except UnicodeDecodeError as error:
-        raise RewardsmithError(f'{path} is not UTF-8 text: save it as "CSV UTF-8"') from error
-    start, delimiter, header = _header(lines, path)
-    places = [header.index(column) for column in COLUMNS]
-    # Without `strict`, a quote that is never closed would swallow the rows after it.
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = start + 1
-    try:
-        for row in reader:
-            cells = [*map(_tidy, row), *[""] * len(header)]
-            chosen = [cells[place] for place in places]
-            is_comment = cells[0].partition(" ")[0] == "#"  # a spreadsheet's #N/A is none
-            if any(chosen) and chosen != list(COLUMNS) and not is_comment:
-                yield line, chosen
-            line = start + reader.line_num + 1
-    except csv.Error as error:
-        raise RewardsmithError(f"{path}, line {line}: {error}; check its quotes") from error
-
-
-def _header(lines: Sequence[str], path: Path) -> tuple[int, str, list[str]]:
-    """The number of the line that names the columns, which may be below a title; its delimiter; and its names."""
-    for number, line in enumerate(lines[:100], 1):
-        for delimiter in DELIMITERS:
-            names = [_tidy(name) for name in next(csv.reader([line[:10_000]], delimiter=delimiter), [])]
-            if set(COLUMNS) <= set(names):
-                if twice := [column for column in COLUMNS if names.count(column) > 1]:
-                    raise RewardsmithError(f"{path}, line {number}: there are two columns named {twice[0]}")
-                return number, delimiter, names
-    raise RewardsmithError(f"{path} needs a line that names the columns, before the labels: {','.join(COLUMNS)}")
-
-
-def _tidy(cell: str) -> str:
-    return " ".join(cell.split()).strip('"').casefold().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-
-
 def _clip(cell: str, clips: int) -> int:
     if not (match := NUMBER.fullmatch(cell)) or int(match[1]) >= clips:
         raise RewardsmithError(f"expected a clip's number, from 0 to {clips - 1}, not {cell[:50]!r}")
@@ -101,6 +60,7 @@ def _clip(cell: str, clips: int) -> int:
 
 
 def _choice(cell: str) -> str | None:
+    cell = cell.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     if cell and cell not in SPELLINGS:
         raise RewardsmithError(unknown("choice", cell, CHOICES))
     return SPELLINGS.get(cell)

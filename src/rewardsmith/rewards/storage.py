@@ -6,6 +6,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
+from rewardsmith.core.documents import TOO_DEEP, check_limits, quote_line
 from rewardsmith.core.errors import RewardError, RewardsmithError, unknown
 from rewardsmith.core.files import FORMAT, LARGEST_TEXT, check_format, read_bytes
 from rewardsmith.core.task_spec import TaskSpec
@@ -50,12 +51,17 @@ def parse_json(text: str | bytes, keys: tuple[str, ...]) -> dict[str, Any]:
             raise RewardError("the file is empty; the smallest patch is {}") from error
         cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
         cause = "the JSON is cut off" if cut else "not valid JSON"
-        line = error.doc.split("\n")[error.lineno - 1].strip()
-        raise RewardError(f"line {error.lineno}: {cause} ({error.msg}, column {error.colno}): {line!r:.100}") from error
+        line = quote_line(error.doc, error.lineno, error.colno)
+        if re.match(r",\s*[]}]", error.doc[len(error.doc[: error.pos + 1].rstrip("]} \t\r\n")) - 1 :]):
+            line += "; remove the comma after the last item"
+        raise RewardError(f"line {error.lineno}: {cause} ({error.msg}, column {error.colno}){line}") from error
     except UnicodeDecodeError as error:
         raise RewardError("the file is not Unicode text: save it as UTF-8") from error
-    except (RecursionError, ValueError) as error:
-        raise RewardError("the JSON is nested too deeply, or holds a number that is too long") from error
+    except RecursionError as error:
+        raise RewardError(f"the JSON {TOO_DEEP}") from error
+    except ValueError as error:
+        raise RewardError("the JSON holds a number that is too long") from error
+    check_limits(data, "the JSON", RewardError)
     if not isinstance(data, dict):
         raise RewardError(f"expected a JSON object with the keys {', '.join(keys)}, not {data!r:.60}")
     check_format(data.get("format", FORMAT), "the reward")
@@ -84,6 +90,8 @@ def _parse_program(content: bytes) -> Program:
         text = decode_source(content)
     except (SyntaxError, UnicodeDecodeError, LookupError) as error:
         raise RewardError("the file is not UTF-8 text: save it as UTF-8") from error
+    if text.startswith("```"):
+        raise RewardError(f"line 1: syntax error{quote_line(text, 1, 1)}")
     # The last record counts: one that a model wrote into its own source comes before ours.
     start, end = (re.compile(rf"^{mark.strip()}[ \t]*$", re.MULTILINE) for mark in (RECORD_START, RECORD_END))
     if not (starts := list(start.finditer(text))):

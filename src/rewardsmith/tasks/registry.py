@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from rewardsmith.core.documents import read_toml
 from rewardsmith.core.errors import TaskError
-from rewardsmith.core.files import read_toml
 from rewardsmith.core.spaces import signature
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.validation import validate

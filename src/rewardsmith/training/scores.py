@@ -1,9 +1,8 @@
 """The `scores.csv` that the user's trainer writes, as a curve on the steps that all runs share."""
 
-import csv
-import io
 import math
 import re
+from array import array
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +10,14 @@ import numpy as np
 
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.files import read_bytes
+from rewardsmith.core.tables import Table
 from rewardsmith.training.checkpoints import Record
 
 SCORES = "scores.csv"
 COLUMNS = ("steps", "score")
 LARGEST = 50_000_000
+LARGEST_NUMBER = 1e300  # so that a sum over all rows is finite
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 COVERED = 0.25
 """Rows cover a run if the first and the last are within this share of its two ends."""
 
@@ -29,27 +31,33 @@ class Scores(Record):
 
 def read_scores(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """The steps in `path`, in order, and the mean score at each."""
-    rows, delimiter = _table(path)
-    (_, header), *body = rows
-    if any(header.count(name) > 1 for name in COLUMNS):
-        raise RewardsmithError(f"{SCORES} has two columns of one name; keep one `steps` and one `score`")
-    pairs = []
-    for line, cells in (body := [(line, cells) for line, cells in body if cells != header]):
-        where = f"{SCORES}, line {line}"
-        if any(cells[len(header) :]):
-            raise RewardsmithError(f"{where} has more cells than the header. Write numbers as 1234.5")
-        step, score = ((cells + [""] * len(header))[header.index(name)] for name in COLUMNS)
-        # Loggers leave a cell empty between evaluations. At the end, that is more likely a NaN.
-        if not score and line != body[-1][0]:
+    if not path.is_file():
+        raise RewardsmithError(f"it wrote no {SCORES} into {path.parent}")
+    table = Table(read_bytes(path, LARGEST), COLUMNS, SCORES)
+    reported, scores = array("d"), array("d")
+    unscored, doubt, has_decimal_point = 0, None, False
+    for line, (step, score), overflows in table:
+        if overflows:
+            raise _problem(line, "it has more cells than the header. Write numbers as 1234.5")
+        if unscored := 0 if score else line:
             continue
-        if re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", step):
-            raise RewardsmithError(f"{where}: steps of {step!r} can be read in two ways. Write only the digits")
-        pairs.append([_number(cell, name, where, delimiter) for name, cell in zip(COLUMNS, (step, score), strict=True)])
-        if pairs[-1][0] < 0:
-            raise RewardsmithError(f"{where}: steps cannot be negative")
-    if not pairs:
+        if GROUPED.fullmatch(step):
+            raise _problem(line, f"steps of {step!r} can be read in two ways. Write only the digits")
+        reported.append(_number(step, "steps", line, table.delimiter))
+        scores.append(_number(score, "score", line, table.delimiter))
+        if reported[-1] < 0:
+            raise _problem(line, "steps cannot be negative")
+        # Beside semicolons, 1.500 may be fifteen hundred, unless another score shows what the point means.
+        if table.delimiter == ";" and "." in score:
+            has_decimal_point |= not GROUPED.fullmatch(score)
+            doubt = doubt or _problem(line, f"a score of {score!r} can be read in two ways. Write 1234 or 1,234")
+    if doubt and not has_decimal_point:
+        raise doubt
+    # Loggers leave a cell empty between evaluations. At the end, that is more likely a NaN.
+    if unscored:
+        raise _problem(unscored, "`score` is empty in the last row, where it must be a finite number")
+    if not scores:
         raise RewardsmithError(f"{SCORES} has no rows below its header")
-    reported, scores = np.transpose(pairs)
     steps, group = np.unique(reported, return_inverse=True)
     return steps, np.bincount(group, scores) / np.bincount(group)
 
@@ -69,34 +77,16 @@ def on_common_steps(steps: np.ndarray, scores: np.ndarray, length: int, points: 
     return Scores(grid, {"score": curve.tolist()}, final={"score": float(scores[-1])}, covered=covered)
 
 
-def _table(path: Path) -> tuple[list[tuple[int, list[str]]], str]:
-    """The rows that are not empty, from the header on, with their line numbers; and the delimiter."""
-    if not path.is_file():
-        raise RewardsmithError(f"it wrote no {SCORES} into {path.parent}")
-    # Only the two columns are read, so other text may be in any encoding that extends ASCII.
-    text = read_bytes(path, LARGEST).decode("utf-8-sig", "replace")
-    if "\0" in text:
-        raise RewardsmithError(f"{SCORES} is not UTF-8 text: save it as UTF-8")
-    for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [cell.strip().lower() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise RewardsmithError(f"{SCORES}, line {reader.line_num}: {error}") from error
-        for index, (_, cells) in enumerate(rows):
-            # NumPy's savetxt writes its header as a comment.
-            cells[:1] = [cell.lstrip("# ") for cell in cells[:1]]
-            if set(COLUMNS) <= set(cells):
-                return [row for row in rows[index:] if any(row[1])], delimiter
-    raise RewardsmithError(f"{SCORES} needs the header `steps,score`, but it starts with {text[:80]!r}")
+def _problem(line: int, reason: str) -> RewardsmithError:
+    return RewardsmithError(f"{SCORES}, line {line}: {reason}")
 
 
-def _number(cell: str, name: str, where: str, delimiter: str) -> float:
+def _number(cell: str, name: str, line: int, delimiter: str) -> float:
     try:
         # Spreadsheets use semicolons where the comma is the decimal mark.
         value = float(cell.replace(",", ".") if delimiter == ";" else cell)
     except ValueError:
         value = math.nan
-    if not math.isfinite(value):
-        raise RewardsmithError(f"{where}: `{name}` must be a finite number such as 1234.5, not {cell!r:.60}")
+    if not abs(value) <= LARGEST_NUMBER:
+        raise _problem(line, f"`{name}` must be a finite number such as 1234.5, not {cell!r:.60}")
     return value

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from rewardsmith.core.documents import check_limits
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.files import read_bytes, write_atomic
 from rewardsmith.llm.backends.base import Backend
@@ -21,6 +23,8 @@ from rewardsmith.llm.store import Store
 
 REQUESTS_FILE = "requests.jsonl"
 MODEL_VARIABLE = "REWARDSMITH_BATCH_MODEL"
+LARGEST = 250_000_000
+_LINE = re.compile(rb"\S[^\r\n]*")
 
 
 class _Response(BaseModel):
@@ -47,7 +51,7 @@ class BatchBackend(Backend):
         return "batch"
 
     def write(self, requests: Sequence[Request], store: Store) -> None:
-        lines = self._read_lines()
+        lines = self._read_lines({request.key for request in requests})
         store.ledger.reserve({request.key: request.worst_case for request in requests})
         failures, wasted = [], {}
         for request in requests:
@@ -70,23 +74,25 @@ class BatchBackend(Backend):
                 message += f" Failed replies are asked for again; the first failed because {causes[0]}."
             raise RepliesPending(message)
 
-    def _read_lines(self) -> defaultdict[str, list[_Line]]:
+    def _read_lines(self, keys: set[str]) -> defaultdict[str, list[_Line]]:
         lines = defaultdict(list)
-        for path in sorted(self._folder.glob("[!.]*.jsonl")):
-            if path.name == REQUESTS_FILE:
+        for path in sorted(self._folder.glob("[!.]*")):
+            if path.suffix.lower() != ".jsonl" or path.name == REQUESTS_FILE:
                 continue
-            for number, text in enumerate(read_bytes(path).removeprefix(codecs.BOM_UTF8).splitlines(), 1):
-                if not text.strip():
-                    continue
+            content = read_bytes(path, LARGEST).removeprefix(codecs.BOM_UTF8)
+            for text in _LINE.finditer(content):
                 try:
-                    line = _Line.model_validate(json.loads(text))
+                    line = _Line.model_validate(data := json.loads(text[0]))
                 except (ValueError, RecursionError) as error:
+                    start = text.start()
+                    number = 1 + max(content.count(end, 0, start) for end in (b"\n", b"\r"))
                     raise LLMError(
-                        f"{path}, line {number}, is not in OpenAI's Batch output format: "
-                        'each line must be one JSON object with "custom_id" and "response", saved as UTF-8'
+                        f"{path}, line {number}, is not in OpenAI's Batch output format: each line must be one JSON "
+                        f'object with "custom_id" and "response", saved as UTF-8. It starts with {text[0][:40]!r}'
                     ) from error
                 # A copy of an earlier requests file has neither.
-                if line.model_fields_set & {"response", "error"}:
+                if line.custom_id in keys and line.model_fields_set & {"response", "error"}:
+                    check_limits(data, f"{path}: the reply to {line.custom_id}", LLMError)
                     lines[line.custom_id].append(line)
         return lines
 
