@@ -2,6 +2,9 @@
 
 import difflib
 import importlib
+import importlib.util
+import re
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -33,6 +36,18 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise RewardsmithError(
-            f"{module} is needed but did not import ({error}). Install it with: pip install 'rewardsmith[{extra}]'"
-        ) from error
+        raise RewardsmithError(f"{module} is needed but did not import ({error}). {install_hint(extra)}") from error
+
+
+def install_hint(extra: str) -> str:
+    """How to add an extra to this Python. The command names its packages, because rewardsmith is not on PyPI."""
+    from importlib.metadata import distributions  # slow to import, and `--help` has no use for it
+
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    # An environment that uv made has no pip.
+    install = f"{python} -m pip install" if importlib.util.find_spec("pip") else f"uv pip install --python {python}"
+    listed = "\n".join(line for found in distributions(name="rewardsmith") for line in found.requires or ())
+    packages = dict.fromkeys(re.findall(rf"^(.+?); extra == .{extra}.$", listed, re.MULTILINE))
+    if not packages:  # a clone that is not installed, or that has gained the extra since
+        return f'Install rewardsmith[{extra}] from your clone with: {install} --editable ".[{extra}]"'
+    return f"Install rewardsmith[{extra}] with: {install} " + " ".join(f'"{package}"' for package in packages)
