@@ -10,11 +10,12 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.labeling import server
 from rewardsmith.labeling.desk import Desk
 from rewardsmith.labeling.page import Page
 
-MARKUP = '<script>document.title="ran"</script><img src=x> **bold** {{ 7*7 }} ${7*7} 奖励'
+MARKUP = '<script>document.title="ran"</script><img src=x> **bold** {{ 7*7 }} ${7*7} $x^2$ $& @children 奖励'
 PATIENCE = 60_000
 expect.set_options(timeout=PATIENCE)
 
@@ -41,7 +42,7 @@ def start(data):
             stack.callback(process.kill)
             said = ""
             for line in process.stdout:
-                if address := re.search(r"http://127\.0\.0\.1:\d+", said := said + line):
+                if address := re.search(r"http://127\.0\.0\.1:\d+/\w+/", said := said + line):
                     return process, address[0]
             pytest.fail(said)
 
@@ -96,7 +97,7 @@ def test_no_label_is_lost_to_a_reload_a_kill_or_another_tab(context, start, pool
     fourth = shown(other)
     assert fourth != third
     other.keyboard.press("ArrowDown")
-    fifth = shown(other, fourth)
+    shown(other, fourth)
     tab.keyboard.press("u")
     assert shown(tab, third) == second
     assert choices(pool) == {first: "left", fourth: "unsure"}
@@ -113,13 +114,17 @@ def test_no_label_is_lost_to_a_reload_a_kill_or_another_tab(context, start, pool
     given = {first: "left", second: "tie", fourth: "unsure", last: "right"}
     assert choices(pool) == given
 
-    process, _ = start("--pairs", "6", "--port", address.rpartition(":")[2])
-    other.click("#left")  # it still shows what the killed server gave it
+    process, renewed = start("--pairs", "6", "--port", str(httpx.URL(address).port))
+    assert other.reload().status == 403
+    expect(other.locator("body")).to_contain_text("new at each start")
+    other.goto(renewed)
+    fifth = shown(other)
+    other.click("#left")
     sixth = shown(other, fifth)
     other.click("#tie")
     expect(other.locator("#stage")).to_contain_text("All done")
     assert choices(pool) == given | {fifth: "left", sixth: "tie"}
-    assert all(url.startswith((address, "data:", "blob:")) for url in requests)
+    assert all(url.startswith((address.rsplit("/", 2)[0] + "/", "data:", "blob:")) for url in requests)
     process.send_signal(signal.SIGINT)
     assert "labels: 5" in process.stdout.read()
     assert process.wait() == 0
@@ -130,8 +135,8 @@ def test_no_label_is_lost_to_a_reload_a_kill_or_another_tab(context, start, pool
 def served(pool):
     with server.listen(None) as listener, closing(Desk(pool, 51)) as desk:
         page = Page(desk, lambda: "")
-        with server.serving(page.app(), listener):
-            yield page, "http://{}:{}".format(*listener.getsockname())
+        with server.serving(page.app(), listener) as (address, _):
+            yield page, address
 
 
 def test_the_page_says_when_the_proxy_is_being_fitted_and_then_how_good_it_is(context, served, pool, monkeypatch):
@@ -155,6 +160,21 @@ def test_the_page_says_when_the_proxy_is_being_fitted_and_then_how_good_it_is(co
         tab.wait_for_timeout(50)
 
 
+def test_markup_in_a_tasks_name_and_in_its_error_stays_text(context, served, pool, monkeypatch):
+    page, address = served
+
+    def fail(place):
+        raise RewardsmithError(MARKUP)
+
+    monkeypatch.setattr(type(pool.clips.task), "name", MARKUP)
+    monkeypatch.setattr(page.desk.films, "is_ready", lambda place: False)
+    monkeypatch.setattr(page.desk.films, "film", fail)
+    tab = open_tab(context, address.removesuffix("/"))
+    expect(tab.locator("#stage .message")).to_have_text(MARKUP)
+    expect(tab.locator("#header small")).to_have_text(MARKUP)
+    assert tab.title() == "rewardsmith label"
+
+
 def test_the_server_answers_only_its_own_page_and_serves_no_file(served, pool):
     _, address = served
     assert address.startswith("http://127.0.0.1:")
@@ -166,3 +186,9 @@ def test_the_server_answers_only_its_own_page_and_serves_no_file(served, pool):
         assert client.get("/", headers={"Host": "site.example"}).status_code == 403
         assert client.get(f"/gradio_api/file={pool.folder / 'run.json'}").status_code == 403
         assert client.post("/gradio_api/upload").status_code == 403
+        secret = client.base_url.path.strip("/")
+        for start in ("", f"/{secret[:-1]}", f"/{secret}0", "/é"):
+            for method, path in (("GET", "/"), ("GET", "/config"), ("POST", "/gradio_api/queue/join")):
+                refusal = client.request(method, client.base_url.copy_with(path=start + path))
+                assert refusal.status_code == 403
+                assert secret not in refusal.text + str(refusal.headers)

@@ -40,11 +40,9 @@ def ask_person(
         instructions()
         opened()
         shown = page.Page(desk, instructions)
-        with server.serving(shown.app(), listener) as thread, suppress(KeyboardInterrupt):
+        with server.serving(shown.app(), listener) as (address, thread), suppress(KeyboardInterrupt):
             say(f"To change the instructions, write them in {pool.folder / INSTRUCTIONS} and reload the page.")
-            say(
-                f"Open http://{server.ADDRESS}:{listener.getsockname()[1]} in a browser. Ctrl+C stops; labels are kept."
-            )
+            say(f"Open {address} in a browser. Ctrl+C stops; labels are kept.")
             while not shown.finished.wait(0.5):
                 if not thread.is_alive():
                     raise RewardsmithError("the page's server stopped. The labels are kept; run the command again")
