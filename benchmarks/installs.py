@@ -19,10 +19,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PARTS = ("wheel", "extras", "installs", "lowest")
 REPLY = "```python\ndef potential(obs):\n    return 400 * obs[1] ** 2\n```"
-DESIGN = (
-    "design MountainCar-v0 --goal 'Reach the flag.' --llm batch:replies --out run --seeds 1 --steps 2048 --set rounds=1 "
-    "--set candidates=1 --set race_seeds=1 --set workers=1 --set curve_points=2 --set final_episodes=4"
-)
+DESIGN = """design MountainCar-v0 --goal "Reach the flag." --llm batch:replies --out run --seeds 1 --steps 2048
+--set rounds=1 --set candidates=1 --set race_seeds=1 --set workers=1 --set curve_points=2 --set final_episodes=4"""
 WRAP = """
 import importlib.util, gymnasium, jax, numpy, rewardsmith as rs
 assert importlib.util.find_spec("torch") is None, "the core pulled torch"

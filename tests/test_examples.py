@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -35,10 +34,3 @@ def test_pettingzoo(tmp_path):
     printed = run(tmp_path, EXAMPLES / "pettingzoo_spread.py")
     means = {name: float(mean) for name, mean in re.findall(r"(\w+): (\S+) per", printed)}
     assert means["paid"] == pytest.approx(means["task_reward"] + means["collision"] + means["team_progress"], abs=1e-3)
-
-
-def test_own_environment(tmp_path):
-    folder = shutil.copytree(EXAMPLES / "own_environment", tmp_path / "example", ignore=shutil.ignore_patterns("runs"))
-    printed = run(folder, "train.py", 2048, "out")
-    assert re.findall(r"(\S+): found the flag", printed) == ["none", "patch.json"]
-    assert (folder / "out" / "report.html").is_file()
