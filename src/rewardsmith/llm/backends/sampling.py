@@ -28,7 +28,7 @@ def sample(
     stops = sorted({tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])} - {None})
     matchers = {}
     if first.schema is not None:
-        matcher = _matcher(first.schema, tokenizer, transformer.model.config.vocab_size, stops)
+        matcher = _matcher(first.schema, tokenizer, transformer.config.vocab_size, stops)
         matchers = {row: matcher.deep_copy() for row in rows}
     generators = {row: torch.Generator().manual_seed(zlib.crc32(one.key.encode())) for row, one in rows.items()}
     unfinished: dict[int, list[int]] = {row: [] for row in rows}

@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from transformers import DynamicCache
+from transformers.cache_utils import DummyLayer, DynamicLayer, DynamicSlidingWindowLayer
 
 from rewardsmith.llm.errors import LLMError
 
@@ -20,13 +21,22 @@ _CHUNK = 256
 
 class Transformer:
     def __init__(self, model: Any) -> None:
+        self.config = model.config.get_text_config(decoder=True)
+        layers = DynamicCache(config=model.config).layers
+        # Other layers hold a state that cannot be cut back to a prefix, or hidden by a mask.
+        if any(type(layer) not in (DynamicLayer, DynamicSlidingWindowLayer, DummyLayer) for layer in layers):
+            raise LLMError(
+                f"{model.name_or_path} has recurrent or compressed layers, which `local` cannot run. Serve it, for "
+                "example with vLLM or Ollama, and use openai:MODEL"
+            )
+        self._shortest_window = min((getattr(layer, "sliding_window", math.inf) for layer in layers), default=math.inf)
         self.model = model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
         self._prefix: list[int] = []
         self._cache = DynamicCache()
 
     def room_after(self, prompt: Sequence[int]) -> int:
         """How many tokens fit in the context window after `prompt`."""
-        window = self.model.config.max_position_embeddings
+        window = self.config.max_position_embeddings
         if len(prompt) >= window:
             raise LLMError(f"the prompt has {len(prompt):,} tokens, and {self.model.name_or_path} reads {window:,}")
         return window - len(prompt)
@@ -51,7 +61,10 @@ class Transformer:
         What the prompts share with `shared` is cached. The rest takes one pass, laid out as their common stem and
         then each one's tail, with a mask that hides the tails from each other.
         """
-        self.room_after(max(prompts, key=len))
+        self.room_after(longest := max(prompts, key=len))
+        # A mask of ours replaces the model's own, and with it any sliding window.
+        if len(prompts) > 1 and len(longest) > self._shortest_window:
+            return [self.margins(shared, [prompt], a, b)[0] for prompt in prompts]
         split = _common_length(*(prompt[:-1] for prompt in prompts))
         start = min(split, _common_length(shared, *prompts))
         tokens, positions = prompts[0][start:split], list(range(start, split))
@@ -66,7 +79,7 @@ class Transformer:
         mask = torch.where(visible, 0.0, -math.inf).to(self.model.dtype)
         hidden = self.model.base_model(
             self._tensor(tokens)[None],
-            attention_mask=mask[None, None],
+            attention_mask=mask[None, None] if len(prompts) > 1 else None,
             position_ids=self._tensor(positions)[None],
             cache=self._prefill(prompts[0][:start]),
             use_cache=True,
