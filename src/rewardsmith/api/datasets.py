@@ -7,13 +7,14 @@ from rewardsmith.tasks import registry
 from rewardsmith.tasks.task import Task
 
 
-def trusted(spec: TaskSpec) -> TaskSpec:
-    """Building `module:factory` imports that module, which a data set from someone else must not be able to cause."""
-    if registry.imports_code(spec):
+def name_for(recorded: TaskSpec, named: TaskName | None) -> TaskName:
+    """The task that the user `named`, or else the `recorded` one. Naming the recorded one keeps its settings."""
+    # Building `module:factory` imports that module, which a data set from someone else must not be able to cause.
+    if not named and registry.imports_code(recorded):
         raise RewardsmithError(
-            f"the data set names the task {spec.env!r}, which would run that code; say which task it is with --task"
+            f"the data set names the task {recorded.env!r}, which would run that code; say which task it is with --task"
         )
-    return spec
+    return named if named and named != recorded.env else recorded
 
 
 def refuse_other_spaces(recorded: TaskSpec, task: Task) -> None:
@@ -24,7 +25,7 @@ def refuse_other_spaces(recorded: TaskSpec, task: Task) -> None:
 
 
 def task_of(recorded: TaskSpec, named: TaskName | None) -> Task:
-    """The task that the user `named`, or else the `recorded` one. Naming the recorded one keeps its settings."""
-    task = configure(recorded if named == recorded.env else named or trusted(recorded)).task
+    """The task of `name_for`, built."""
+    task = configure(name_for(recorded, named)).task
     refuse_other_spaces(recorded, task)
     return task

@@ -1,6 +1,5 @@
 """`--data`: the spaces and some episodes of a Minari data set, from `collect` or from anywhere else."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +8,12 @@ import jax
 import numpy as np
 from gymnasium import spaces
 
-from rewardsmith.core.errors import RewardsmithError, require
-from rewardsmith.core.files import read_bytes
 from rewardsmith.core.spaces import leaves, narrow, numeric_entries, stack
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Entry, Transition, Tree
-from rewardsmith.data.trajectories import STORAGE, Episode, read_dataset
+from rewardsmith.data.storage import opened
+from rewardsmith.data.trajectories import Episode, read_episodes
+from rewardsmith.tasks.teams import Group
 
 MOST_STEPS, MOST_NUMBERS = 50_000, 2**25
 LONGEST_EPISODE = 5_000
@@ -26,38 +25,26 @@ class Recording(NamedTuple):
     task: TaskSpec | None
     observation_space: spaces.Space
     action_space: spaces.Space
+    groups: tuple[Group, ...]
     episodes: list[Episode]
 
 
 def read_recording(path: Path) -> Recording:
     """The data set in `path`, with episodes from all through it, up to the limits. Nothing it names is imported."""
-    require("h5py", "data")
-    opener = require("minari.dataset.minari_storage", "data").MinariStorage
-    if not (file := path / STORAGE / "metadata.json").is_file():
-        raise RewardsmithError(f"{path} holds no data set: give the --out of `collect`, or a Minari data set's folder")
-    try:
-        metadata = dict(json.loads(read_bytes(file)))
-        # Without the spaces, Minari would import and build the environment that the file names.
-        if not {"observation_space", "action_space"} <= metadata.keys() or metadata.get("data_format") != "hdf5":
-            raise ValueError("its metadata.json must give both spaces, and the data format hdf5")
-        storage = opener.read(file.parent)
-        own = read_dataset(path) if "rewardsmith" in metadata else None
-        layout = leaves(storage.observation_space)
-        if not isinstance(storage.action_space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete):
-            raise ValueError(f"the action space {storage.action_space} is not supported")
+    with opened(path) as storage:
+        observation_space, action_space = storage.minari.observation_space, storage.minari.action_space
+        if not isinstance(action_space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete):
+            raise ValueError(f"its action space is {action_space}")
+        layout = leaves(observation_space)
         size = sum(int(np.prod(space.shape)) for space in jax.tree.leaves(layout))
         left, episodes = max(8, min(MOST_STEPS, MOST_NUMBERS // size)), []
-        for index in np.random.default_rng(0).permutation(storage.total_episodes).tolist():
-            episode = own.episodes[index] if own else _foreign(next(iter(storage.get_episodes([index]))), layout)
+        order = np.random.default_rng(0).permutation(storage.minari.total_episodes).tolist()
+        foreign = (_foreign(arrays, layout) for arrays in storage.minari.get_episodes(order))
+        for episode in read_episodes(storage, order) if storage.task else foreign:
             episodes.append(episode.cut(min(left, LONGEST_EPISODE)))
             if not (left := left - len(episodes[-1].rewards)):
                 break
-        if not episodes:
-            raise ValueError("it has no episodes")
-    except (AssertionError, AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError) as error:
-        raise RewardsmithError(f"the data set in {path} cannot be used: {error!s:.300}") from error
-    task = own.task if own else None
-    return Recording(task, storage.observation_space, storage.action_space, _same_info(episodes))
+    return Recording(storage.task, observation_space, action_space, storage.groups, _same_info(episodes))
 
 
 def read_transitions(path: Path) -> list[Transition]:

@@ -1,12 +1,11 @@
 """Episodes in memory, and on disk as a Minari data set."""
 
 import itertools
-import json
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,14 +16,11 @@ import numpy as np
 from gymnasium import spaces
 
 from rewardsmith.core.errors import RewardsmithError, require
-from rewardsmith.core.files import FORMAT, check_format, read_bytes
 from rewardsmith.core.spaces import is_picture, leaves, narrow
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Entry, Transition, Tree, View
-from rewardsmith.core.validation import validate
-
-STORAGE = "data"
-"""The folder within a data set's folder that holds Minari's files."""
+from rewardsmith.data.storage import STORAGE, Storage, minari_storage, opened, own_metadata
+from rewardsmith.tasks.teams import Group
 
 PRESENT = ":present"
 """Minari's `infos` have no missing values, so a mask with this suffix goes beside an entry that has some."""
@@ -80,7 +76,12 @@ def has_dataset(path: str | Path) -> bool:
 
 
 def write_dataset(
-    path: str | Path, dataset: Dataset, observation_space: spaces.Space, action_space: spaces.Space, policy: str = ""
+    path: str | Path,
+    dataset: Dataset,
+    observation_space: spaces.Space,
+    action_space: spaces.Space,
+    policy: str = "",
+    groups: Sequence[Group] = (),
 ) -> None:
     """Write `dataset` into the folder `path`, wholly or not at all. `policy` says what acted."""
     minari, folder = require("minari", "data"), Path(path).absolute()
@@ -93,7 +94,7 @@ def write_dataset(
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # Minari would otherwise store images as JPEG, which changes them.
-        storage = _storage().new(partial, _space(layout), action_space, jpeg_encoding=False)
+        storage = minari_storage().new(partial, _space(layout), action_space, jpeg_encoding=False)
         storage.update_episodes(_buffer(episode, layout, action_space) for episode in dataset.episodes)
         storage.update_episode_metadata(
             {"agent": episode.agent, "origin": list(episode.origin)} for episode in dataset.episodes
@@ -104,7 +105,7 @@ def write_dataset(
                 "dataset_id": name if re.search(r".-v\d+$", name) else f"{name}-v0",
                 "minari_version": minari.__version__,
                 "algorithm_name": policy,
-                "rewardsmith": {"format": FORMAT, "task": dataset.task.record()},
+                **own_metadata(dataset.task, groups),
             }
         )
         for file in partial.iterdir():
@@ -119,44 +120,38 @@ def write_dataset(
 
 def read_dataset(path: str | Path) -> Dataset:
     """The data set in the folder `path`. Nothing that it names is imported or run."""
-    folder = Path(path) / STORAGE
-    task = _read_task(folder)
-    opener = _storage()
-    try:
-        storage = opener.read(folder)
-        numbers = range(storage.total_episodes)
-        stored = zip(storage.get_episodes(numbers), storage.get_episode_metadata(numbers), strict=True)
-        episodes = [_episode(arrays, labels) for arrays, labels in stored]
-        if len({str(_shapes(episode)) for episode in episodes}) != 1:
-            raise ValueError("its episodes differ in shape" if episodes else "it has no episodes")
-    except (AssertionError, AttributeError, LookupError, OSError, RuntimeError, TypeError, ValueError) as error:
-        raise RewardsmithError(f"the data set in {path} is damaged ({error!s:.300}); collect it again") from error
-    return Dataset(task, episodes)
+    with opened(Path(path)) as storage:
+        if storage.task is None:
+            raise RewardsmithError(f"{path} names no task: the data set was not written by `rewardsmith collect`")
+        return Dataset(storage.task, list(read_episodes(storage, range(storage.minari.total_episodes))))
 
 
-def _storage() -> Any:
-    require("h5py", "data")
-    return require("minari.dataset.minari_storage", "data").MinariStorage
+def read_episodes(storage: Storage, numbers: Sequence[int]) -> Iterator[Episode]:
+    """Some episodes that `write_dataset` wrote, each read only when it is asked for."""
+    shapes = set()
+    stored = storage.minari.get_episodes(numbers), storage.minari.get_episode_metadata(numbers)
+    for episode in map(_episode, *stored):
+        shapes.add(str(_shapes(episode)))
+        if len(shapes) > 1:
+            raise ValueError("its episodes differ in shape")
+        yield episode
 
 
-def _read_task(folder: Path) -> TaskSpec:
-    file = folder / "metadata.json"
-    if not file.is_file():
-        raise RewardsmithError(
-            f"{folder.parent} holds no data set. Make one with `rewardsmith collect`, or run it again if it was stopped"
-        )
-    try:
-        metadata = dict(json.loads(read_bytes(file)))
-        own = dict(metadata.get("rewardsmith", {}))
-    except (RecursionError, TypeError, ValueError) as error:
-        raise RewardsmithError(f"{file} is damaged ({error!s:.300})") from error
-    if not own:
-        raise RewardsmithError(f"{file} names no task: the data set was not written by `rewardsmith collect`")
-    check_format(own.get("format"), file)
-    # Without the spaces, Minari would import and build the environment that the file names.
-    if not {"observation_space", "action_space"} <= metadata.keys() or metadata.get("data_format") != "hdf5":
-        raise RewardsmithError(f"{file} is damaged: it must give both spaces, and the data format hdf5")
-    return validate(TaskSpec, own.get("task"), file)
+def as_stored(episode: Episode, observation_space: spaces.Space) -> Episode:
+    """`episode` with the types that it has once it is written and read again."""
+    obs, info = _narrowed((_typed(leaves(observation_space), episode.obs), episode.info))
+    return episode._replace(obs=obs, info=info)
+
+
+def _typed(layout: Tree, obs: Tree) -> Tree:
+    return jax.tree.map(lambda space, leaf: np.asarray(leaf, space.dtype), layout, obs)
+
+
+def _narrowed(tree: Tree) -> Tree:
+    return jax.tree.map(
+        lambda leaf: leaf if is_picture(leaf.shape[1:], leaf.dtype) else leaf.astype(narrow(leaf.dtype), copy=False),
+        tree,
+    )
 
 
 def _space(layout: Tree) -> spaces.Space:
@@ -171,7 +166,7 @@ def _buffer(episode: Episode, layout: Tree, action_space: spaces.Space) -> Any:
     infos |= {quote(key, safe=" ") + PRESENT: mask for key, (_, mask) in episode.info.items() if not np.all(mask)}
     last = np.arange(1, len(episode.rewards) + 1) == len(episode.rewards)
     return require("minari.data_collector", "data").EpisodeBuffer(
-        observations=jax.tree.map(lambda space, leaf: np.asarray(leaf, space.dtype), layout, episode.obs),
+        observations=_typed(layout, episode.obs),
         actions=np.asarray(episode.actions, action_space.dtype),
         rewards=np.asarray(episode.rewards),
         terminations=last & episode.terminated,
@@ -181,10 +176,7 @@ def _buffer(episode: Episode, layout: Tree, action_space: spaces.Space) -> Any:
 
 
 def _episode(arrays: Mapping[str, Any], labels: Mapping[str, Any]) -> Episode:
-    obs, actions, infos = jax.tree.map(
-        lambda leaf: leaf if is_picture(leaf.shape[1:], leaf.dtype) else leaf.astype(narrow(leaf.dtype)),
-        (arrays["observations"], arrays["actions"], arrays["infos"] or {}),
-    )
+    obs, actions, infos = _narrowed((arrays["observations"], arrays["actions"], arrays["infos"] or {}))
     rewards = np.asarray(arrays["rewards"], np.float32)
     info = {
         unquote(key): Entry(value, infos.get(key + PRESENT, np.ones(len(value), bool)))
