@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from rewardsmith.api.configuring import TaskName, configure
+from rewardsmith.api.datasets import name_for
 from rewardsmith.api.loading import load
 from rewardsmith.core.errors import RewardsmithError
-from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.rewards.audit import Finding
 from rewardsmith.rewards.storage import Reward
 from rewardsmith.search.sample import Sample
-from rewardsmith.tasks import registry
 
 
 def check(
@@ -29,9 +28,8 @@ def check(
     return Sample(setup.task, setup.settings.gamma).audit(loaded)
 
 
-def _own_task(reward: Reward, data: str | Path | None) -> TaskSpec:
+def _own_task(reward: Reward, data: str | Path | None) -> TaskName:
+    if reward.task is None:
+        raise RewardsmithError("the reward names no task; say which task to check it on with --task")
     # With data, nothing that the task names is imported.
-    if reward.task is None or (data is None and registry.imports_code(reward.task)):
-        named = f"names the task {reward.task.env!r}, which would run that code" if reward.task else "names no task"
-        raise RewardsmithError(f"the reward {named}; say which task to check it on with --task")
-    return reward.task
+    return name_for(reward.task, None, "the reward") if data is None else reward.task

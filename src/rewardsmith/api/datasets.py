@@ -7,12 +7,14 @@ from rewardsmith.tasks import registry
 from rewardsmith.tasks.task import Task
 
 
-def name_for(recorded: TaskSpec, named: TaskName | None) -> TaskName:
+def name_for(recorded: TaskSpec, named: TaskName | None, source: str = "the data set") -> TaskName:
     """The task that the user `named`, or else the `recorded` one. Naming the recorded one keeps its settings."""
     # Building `module:factory` imports that module, which a data set from someone else must not be able to cause.
     if not named and registry.imports_code(recorded):
+        settings = f" with the settings {recorded.kwargs!r}" if recorded.kwargs else ""
         raise RewardsmithError(
-            f"the data set names the task {recorded.env!r}, which would run that code; say which task it is with --task"
+            f"{source} names the task {recorded.env!r}{settings}, which would run that code; "
+            "say which task it is with --task"
         )
     return named if named and named != recorded.env else recorded
 

@@ -13,6 +13,7 @@ from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Entry, Transition, Tree
 from rewardsmith.data.storage import opened
 from rewardsmith.data.trajectories import Episode, read_episodes
+from rewardsmith.data.vetting import vetted_episodes
 from rewardsmith.tasks.teams import Group
 
 MOST_STEPS, MOST_NUMBERS = 50_000, 2**25
@@ -39,7 +40,7 @@ def read_recording(path: Path) -> Recording:
         size = sum(int(np.prod(space.shape)) for space in jax.tree.leaves(layout))
         left, episodes = max(8, min(MOST_STEPS, MOST_NUMBERS // size)), []
         order = np.random.default_rng(0).permutation(storage.minari.total_episodes).tolist()
-        foreign = (_foreign(arrays, layout) for arrays in storage.minari.get_episodes(order))
+        foreign = (_foreign(arrays, layout) for arrays in vetted_episodes(storage.minari, order))
         for episode in read_episodes(storage, order) if storage.task else foreign:
             episodes.append(episode.cut(min(left, LONGEST_EPISODE)))
             if not (left := left - len(episodes[-1].rewards)):

@@ -20,6 +20,7 @@ from rewardsmith.core.spaces import is_picture, leaves, narrow
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Entry, Transition, Tree, View
 from rewardsmith.data.storage import STORAGE, Storage, minari_storage, opened, own_metadata
+from rewardsmith.data.vetting import vetted_episodes
 from rewardsmith.tasks.teams import Group
 
 PRESENT = ":present"
@@ -129,7 +130,7 @@ def read_dataset(path: str | Path) -> Dataset:
 def read_episodes(storage: Storage, numbers: Sequence[int]) -> Iterator[Episode]:
     """Some episodes that `write_dataset` wrote, each read only when it is asked for."""
     shapes = set()
-    stored = storage.minari.get_episodes(numbers), storage.minari.get_episode_metadata(numbers)
+    stored = vetted_episodes(storage.minari, numbers), storage.minari.get_episode_metadata(numbers)
     for episode in map(_episode, *stored):
         shapes.add(str(_shapes(episode)))
         if len(shapes) > 1:

@@ -1,6 +1,6 @@
 """Minari follows whatever an HDF5 file says, and the file may be someone else's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gymnasium import spaces
@@ -11,16 +11,20 @@ EPISODES = "main_data.hdf5"
 JPEG_START = b"\xff\xd8\xff"
 
 
-def vetted(storage: Any, numbers: Iterable[int]) -> list[int]:
-    """`numbers`, if reading those episodes of a `MinariStorage` opens no other file. Otherwise a `ValueError`."""
-    numbers = list(numbers)
+def vetted_episodes(storage: Any, numbers: Iterable[int]) -> Iterator[dict[str, Any]]:
+    """`MinariStorage.get_episodes`, with a `ValueError` before one that would open another file or run a program."""
+    return iter(storage.get_episodes(_vetted(storage, numbers)))
+
+
+def _vetted(storage: Any, numbers: Iterable[int]) -> Iterator[int]:
     with require("h5py", "data").File(storage.data_path / EPISODES, "r") as file:
-        for name in (f"episode_{number}" for number in numbers):
+        for number in numbers:
+            name = f"episode_{number}"
             _refuse_other_files(file.id, name.encode())
             if storage.jpeg_encoding:
                 _refuse_other_pictures(file[name]["observations"], storage.observation_space)
                 _refuse_other_pictures(file[name]["actions"], storage.action_space)
-    return numbers
+            yield number
 
 
 def _refuse_other_files(group: Any, name: bytes) -> None:

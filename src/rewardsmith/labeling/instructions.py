@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.files import LARGEST_TEXT, read_bytes, write_atomic
+from rewardsmith.core.links import refuse_links_out
 from rewardsmith.llm import LLM, Message, Request
 from rewardsmith.search.prompts import render
 from rewardsmith.tasks.task import Task
@@ -27,6 +28,7 @@ def draft_instructions(folder: Path, llm: LLM, task: Task, goal: str) -> None:
 
 def read_instructions(folder: Path, goal: str | None, inherited: str | None = None) -> str:
     """The file's text, or else the one `inherited` from the data that a search began with, or the default."""
+    refuse_links_out(folder, [INSTRUCTIONS])
     path = folder / INSTRUCTIONS
     if not path.exists():
         return inherited or (f"The goal: {goal}\n{DEFAULT}" if goal else DEFAULT)

@@ -1,5 +1,6 @@
 """From a task's name or file to the task."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -106,5 +107,9 @@ def known_spaces(spec: TaskSpec) -> str | None:
 
 
 def imports_code(spec: TaskSpec) -> bool:
-    """Whether building `spec` imports a module that it names, which a file from someone else must not cause."""
-    return ":" in spec.env
+    """Whether building `spec` may import a module that it names, which a file from someone else must not cause.
+
+    An outside environment may take any text among its settings for a class to import, or for a file to load.
+    """
+    has_text = '"' in json.dumps([*spec.kwargs.values()])
+    return ":" in spec.env or (has_text and not is_built_in(spec.env))
