@@ -3,16 +3,22 @@
 import graphlib
 import keyword
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 from rewardsmith.core.errors import RewardError, TaskError, unknown
 from rewardsmith.core.task_spec import Definition, TaskSpec
 from rewardsmith.core.transition import Tree
-from rewardsmith.rewards.program import Expression, parse_expression
+from rewardsmith.rewards.program import Budget, Expression, parse_expression
 from rewardsmith.rewards.shaping import History
 from rewardsmith.rewards.signals import LAST_ACTION, PREVIOUS, STATE_NAMES, STEP_NAMES, Quantity, Scope, Vocabulary
 from rewardsmith.tasks.task import Measure, Task
 
 RESERVED = {*STATE_NAMES, *STEP_NAMES, *History._fields, LAST_ACTION, "np", "math"}
+MOST_DEFINITIONS = 1000
+LONGEST_CHAIN = 32
+
+# The expressions of one moment are compiled together, so the limits on a program are for all of them.
+_BUDGETS: WeakKeyDictionary[Scope, Budget] = WeakKeyDictionary()
 
 
 def extend(base: Vocabulary, spec: TaskSpec) -> Vocabulary:
@@ -22,6 +28,8 @@ def extend(base: Vocabulary, spec: TaskSpec) -> Vocabulary:
     own = spec.model_dump_json(include={"signals", "events"})
     vocabulary = Vocabulary(base.key + own, signals, events)
     definitions = spec.signals | spec.events
+    if len(definitions) > MOST_DEFINITIONS:
+        raise TaskError(f"the task has more than {MOST_DEFINITIONS:,} signals and events; join some into arrays")
     origins = {name: f"{'signal' if name in spec.signals else 'event'} {name!r}" for name in definitions}
     for name, origin in origins.items():
         if name in RESERVED or base.find(name) or (name in spec.signals and name in spec.events):
@@ -37,7 +45,11 @@ def extend(base: Vocabulary, spec: TaskSpec) -> Vocabulary:
         order = [name for name in graphlib.TopologicalSorter(needs).static_order() if name in definitions]
     except graphlib.CycleError as error:
         raise TaskError(f"these definitions go round in a circle: {' -> '.join(error.args[1])}") from error
+    depths: dict[str, int] = {}
     for name in order:
+        depths[name] = 1 + max((depths.get(used, 0) for used in needs[name]), default=0)
+        if depths[name] > LONGEST_CHAIN:
+            raise TaskError(f"the task's {origins[name]} builds on a chain of more than {LONGEST_CHAIN} definitions")
         quantity = _quantity(definitions[name], expressions[name], origins[name], vocabulary)
         (signals if name in spec.signals else events)[name] = quantity
     return replace(
@@ -106,7 +118,7 @@ def _quantity(
     def compute(at: Scope) -> Tree:
         arguments = {name: at[renamed.get(name, name)] for name in sorted(expression.names)}
         try:
-            value, fault = expression.run(arguments)
+            value, fault = expression.run(arguments, _BUDGETS.setdefault(at, Budget()))
         except RewardError as error:
             raise _blame(origin, error) from error
         at.note(origin, fault)

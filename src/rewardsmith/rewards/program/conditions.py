@@ -83,7 +83,9 @@ def either(first: Condition, second: Condition) -> Condition:
 
 
 def any_of(conditions: Iterable[Condition]) -> Condition:
-    return reduce(either, conditions, NEVER)
+    listed = list(conditions)
+    spend_steps(len(listed) // 2)
+    return reduce(either, listed, NEVER)
 
 
 def select_condition(guard: Condition, then: Condition, otherwise: Condition) -> Condition:

@@ -217,6 +217,8 @@ def lookup(mapping: Mapping, key: Value, default: Value = UNREACHED, /) -> Value
         return choose([*cases, (missing, default)] if missing != NEVER else cases)
     if not cases:
         names = [other for _, other, _ in mapping.entries if isinstance(other, str)]
+        if active != ALWAYS:  # only a fault's kind is reported, and finding the nearest name is slow
+            raise failure(Fault.KEY)
         raise failure(Fault.KEY, unknown("key", key, names) if isinstance(key, str) else None)
     fault_if(missing, Fault.KEY)
     return choose(cases)

@@ -54,6 +54,8 @@ def test(node: ast.expr, scope: Scope) -> Condition:
     for operand in node.values:
         holds = under(going, test, operand, scope)
         going = NEVER if holds is UNREACHED else both(going, holds) if conjunction else without(going, holds)
+        if going == NEVER:
+            break
     return going if conjunction else negate(going)
 
 
@@ -142,6 +144,7 @@ def _named(node: ast.NamedExpr, scope: Scope) -> Value:
 
 
 def assign(target: ast.expr, value: Value, scope: Scope) -> None:
+    spend_steps()
     if isinstance(target, ast.Name):
         scope.assign(target.id, value)
     elif isinstance(target, ast.Subscript):
@@ -199,6 +202,7 @@ def make_function(node: ast.FunctionDef | ast.Lambda, scope: Scope, run: Callabl
     signature, name = node.args, node.name if isinstance(node, ast.FunctionDef) else "lambda"
     positional = [each.arg for each in (*signature.posonlyargs, *signature.args)]
     named = [*positional, *(each.arg for each in signature.kwonlyargs)]
+    spend_steps(len(named) // 4)
     defaults = {parameter: evaluate(default, scope) for parameter, default in default_nodes(signature).items()}
 
     def invoke(*arguments: Value, **keywords: Value) -> Value:
@@ -210,6 +214,7 @@ def make_function(node: ast.FunctionDef | ast.Lambda, scope: Scope, run: Callabl
         for keyword, value in keywords.items():
             if keyword in bound:
                 raise refusal(f"{name} got two values for {keyword!r}")
+            spend_steps(len(named) // 64)
             if keyword in named:
                 bound[keyword] = value
             elif signature.kwarg:

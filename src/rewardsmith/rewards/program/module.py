@@ -17,7 +17,8 @@ from rewardsmith.rewards.program.faults import ProgramError, describe_fault
 from rewardsmith.rewards.program.library import GLOBALS
 from rewardsmith.rewards.program.paths import call
 from rewardsmith.rewards.program.scope import Scope, assigned_names
-from rewardsmith.rewards.program.state import ALWAYS, tracing
+from rewardsmith.rewards.program.staging import staged
+from rewardsmith.rewards.program.state import ALWAYS, Budget, tracing
 from rewardsmith.rewards.program.statements import Frame, run_block
 
 ENTRY_POINTS = ("reward", "potential")
@@ -59,14 +60,19 @@ class Module:
         self, name: str, positional: tuple[Any, ...], keywords: dict[str, Any], weak_is_python: bool
     ) -> tuple[Any, Any]:
         line = self.line(name)
-        with tracing() as trace:
-            scope = Scope(assigned_names(self._tree.body), None)
-            trace.loading = True
-            run_block(self._tree.body, Frame(scope))
-            trace.loading, trace.line, trace.active = False, line, ALWAYS
+        with tracing(Budget()) as trace:
+            trace.line = line
             values = {keyword: import_value(value, weak_is_python) for keyword, value in keywords.items()}
-            result = call(scope.read(name), *(import_value(value, weak_is_python) for value in positional), **values)
-            return export_result(result), export_fault()
+            arguments = [import_value(value, weak_is_python) for value in positional]
+
+            def run() -> tuple[Any, Any]:
+                scope = Scope(assigned_names(self._tree.body), None)
+                trace.loading = True
+                run_block(self._tree.body, Frame(scope))
+                trace.loading, trace.line, trace.active = False, line, ALWAYS
+                return export_result(call(scope.read(name), *arguments, **values)), export_fault()
+
+            return staged(run)
 
 
 @dataclass(frozen=True)
@@ -82,14 +88,14 @@ class Expression:
     def __reduce__(self) -> tuple[Any, ...]:
         return parse_expression, (self.source,)
 
-    def run(self, arguments: dict[str, Any]) -> tuple[Any, Any]:
+    def run(self, arguments: dict[str, Any], budget: Budget | None = None) -> tuple[Any, Any]:
         """The value and the fault code, as from `Module.run`."""
-        with tracing():
+        with tracing(budget or Budget()):
             scope = Scope([*arguments, *assigned_names([self._tree])], None)
             for name, value in arguments.items():
                 if name in self._mentioned:
                     scope.define(name, import_value(value))
-            return export_result(evaluate(self._tree.body, scope)), export_fault()
+            return staged(lambda: (export_result(evaluate(self._tree.body, scope)), export_fault()))
 
 
 def parse_program(source: str) -> Module:

@@ -21,6 +21,10 @@ MAX_LENGTH = 10_000
 MAX_INTEGER_BITS = 1024
 MAX_ARRAY_SIZE = 2**20
 MAX_ELEMENTS = 2**25
+MAX_PRIMITIVES = 30_000
+# For arrays that depend on the data: a fixed allowance, and one for each element of the arguments.
+MAX_HELD = (2**14, 16)
+MAX_WORK = (2**20, 1024)
 
 _OPERATIONS_PER_NEW_SHAPE = 60
 _VECTORISE = "shorten the loops, or replace them with NumPy operations on whole arrays"
@@ -38,9 +42,24 @@ NEVER = Condition(1, 1)  # atom 0 is reserved for this contradiction
 
 
 @dataclass
+class Budget:
+    """What has been spent. Expressions that are compiled together share one."""
+
+    shapes: set[tuple[int, ...]] = field(default_factory=set)
+    chains: dict[int, tuple[int, Any]] = field(default_factory=dict)  # by id of a result; see `staging`
+    steps: int = 0
+    operations: int = 0
+    primitives: int = 0
+    elements: int = 0
+    work: int = 0
+    most_given: int = 0
+
+
+@dataclass
 class Trace:
     """Both sides of a data-dependent branch run, each with `active` saying when CPython would be there."""
 
+    budget: Budget
     line: int = 1
     active: Condition = ALWAYS
     loading: bool = False  # module-level statements are running
@@ -53,10 +72,6 @@ class Trace:
     abbreviation_bits: int = 0
     booleans: dict[Condition, Any] = field(default_factory=dict)
     routes: dict[int, tuple[int, Any]] = field(default_factory=dict)  # by id of a traced array; see `chains`
-    shapes: set[tuple[int, ...]] = field(default_factory=set)
-    steps: int = 0
-    operations: int = 0
-    elements: int = 0
 
 
 _TRACE: ContextVar[Trace] = ContextVar("trace")
@@ -64,9 +79,9 @@ current = _TRACE.get
 
 
 @contextmanager
-def tracing() -> Iterator[Trace]:
+def tracing(budget: Budget) -> Iterator[Trace]:
     """Start an evaluation, out of which only `ProgramError` escapes."""
-    trace = Trace()
+    trace = Trace(budget)
     token = _TRACE.set(trace)
     try:
         with np.errstate(all="ignore"), jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
@@ -94,31 +109,50 @@ def failure(kind: Fault, message: str | None = None) -> Failure:
 
 
 def spend_steps(count: int = 1) -> None:
-    trace = current()
-    trace.steps += count
-    if trace.steps > MAX_STEPS:
+    budget = current().budget
+    budget.steps += count
+    if budget.steps > MAX_STEPS:
         raise refusal(f"the program takes more than {MAX_STEPS:,} steps, or never ends; {_VECTORISE}")
 
 
 def spend_operations(count: int = 1) -> None:
-    trace = current()
-    trace.operations += count
-    if trace.operations > MAX_OPERATIONS:
+    budget = current().budget
+    budget.operations += count
+    if budget.operations > MAX_OPERATIONS:
         raise refusal(f"the program unrolls to more than {MAX_OPERATIONS:,} array operations; {_VECTORISE}")
 
 
 def spend_operation_on(shape: tuple[int, ...]) -> None:
     """JAX caches its work by shape, so an operation on a new one takes far longer."""
-    shapes = current().shapes
+    shapes = current().budget.shapes
     spend_operations(1 if shape in shapes else _OPERATIONS_PER_NEW_SHAPE)
     shapes.add(shape)
 
 
 def spend_elements(count: int) -> None:
-    trace = current()
-    trace.elements += count
-    if trace.elements > MAX_ELEMENTS:
+    budget = current().budget
+    budget.elements += count
+    if budget.elements > MAX_ELEMENTS:
         raise refusal(f"the program's arrays hold more than {MAX_ELEMENTS:,} elements in all; use fewer or smaller")
+
+
+def spend_primitives(count: int) -> None:
+    budget = current().budget
+    budget.primitives += count
+    if budget.primitives > MAX_PRIMITIVES:
+        raise refusal(f"the program compiles to more than {MAX_PRIMITIVES:,} primitives; {_VECTORISE}")
+
+
+def spend_work(count: int, given: int) -> None:
+    budget = current().budget
+    budget.work, budget.most_given = budget.work + count, max(budget.most_given, given)
+    if budget.work > (limit := MAX_WORK[0] + MAX_WORK[1] * budget.most_given):
+        raise refusal(f"the program computes more than {limit:,} elements from its arguments; use smaller arrays")
+
+
+def limit_held(count: int, given: int) -> None:
+    if count > (limit := MAX_HELD[0] + MAX_HELD[1] * given):
+        raise refusal(f"arrays that depend on the data hold more than {limit:,} elements at once; use smaller ones")
 
 
 def limit_shape(shape: Iterable[int]) -> None:

@@ -176,6 +176,7 @@ def _raise(node: ast.Raise, frame: Frame) -> None:
 
 
 def _import(node: ast.Import, frame: Frame) -> None:
+    spend_steps(len(node.names))
     for alias in node.names:
         root = alias.name.partition(".")[0]
         if (name := alias.name if alias.asname else root) in NAMESPACES:
@@ -183,6 +184,7 @@ def _import(node: ast.Import, frame: Frame) -> None:
 
 
 def _import_from(node: ast.ImportFrom, frame: Frame) -> None:
+    spend_steps(len(node.names))
     if node.module in NAMESPACES:
         for alias in node.names:
             frame.scope.assign(alias.asname or alias.name, NAMESPACES[node.module][alias.name])

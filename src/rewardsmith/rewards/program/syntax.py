@@ -110,17 +110,17 @@ def free_names(tree: ast.AST) -> Iterator[tuple[ast.Name, frozenset[str]]]:
         if isinstance(node, ast.Name) and node.id not in bound:
             yield node, bound
         inner = bound
-        outside: list[Any] = []  # children that belong to the enclosing scope or loop
+        outside: set[Any] = set()  # children that belong to the enclosing scope or loop
         if isinstance(node, ast.Module | ast.Expression):
             inner = frozenset(assigned_names([node]))
         elif isinstance(node, ast.FunctionDef | ast.Lambda):
             body = node.body if isinstance(node.body, list) else [node.body]
-            inner, outside = bound.union(parameter_names(node.args), assigned_names(body)), [node.args]
+            inner, outside = bound.union(parameter_names(node.args), assigned_names(body)), {node.args}
         elif isinstance(node, COMPREHENSIONS):
             inner = bound.union(assigned_names(clause.target for clause in node.generators))
             pending.append((node.generators[0].iter, bound, context))
         elif isinstance(node, ast.For | ast.While):
-            outside = node.orelse
+            outside = set(node.orelse)
         within = {ast.FunctionDef: "def", ast.For: f"{context} loop", ast.While: f"{context} loop"}.get(type(node))
         for child in reversed(list(ast.iter_child_nodes(node))):
             if not (isinstance(node, ast.comprehension) and child is node.iter and context.endswith("first")):
