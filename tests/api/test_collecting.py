@@ -20,6 +20,10 @@ def lengths(dataset):
     return [len(episode.rewards) for episode in dataset.episodes]
 
 
+def assert_same(first, second):
+    jax.tree.map(lambda *both: np.testing.assert_array_equal(*both, strict=True), first.episodes, second.episodes)
+
+
 def test_the_command_writes_a_data_set_and_its_histograms(command, tmp_path):
     result = command("collect", "CartPole-v1", "--policy", "random", "--episodes", 13, "--out", tmp_path)
     assert result.returncode == 0
@@ -44,6 +48,7 @@ def test_each_agent_of_a_jax_task_gets_an_episode(tmp_path):
     dataset = at_random("spread", tmp_path, episodes=4)
     assert [episode.agent for episode in dataset.episodes] == [0, 1, 2] * 4
     assert set(lengths(dataset)) == {25}
+    assert_same(dataset, read_dataset(tmp_path))
     assert len({episode.obs.tobytes() for episode in dataset.episodes}) == 12
 
 
@@ -69,21 +74,21 @@ def test_a_stopped_collection_resumes_to_the_same_data(tmp_path, monkeypatch):
     def run(name):
         return collect("toy_envs:Corridor", out=tmp_path / name, steps=512, episodes=6, settings=SMALL, quiet=True)
 
-    whole, write, written = run("whole"), collecting.write_dataset, []
+    whole, write, written = run("whole"), collecting.write_snapshot, []
 
-    def write_or_stop(folder, *rest):
-        written.append(folder.name)
+    def write_or_stop(path, *rest):
+        written.append(path.stem)
         if len(written) == 2:
             raise KeyboardInterrupt
-        write(folder, *rest)
+        write(path, *rest)
 
-    monkeypatch.setattr(collecting, "write_dataset", write_or_stop)
+    monkeypatch.setattr(collecting, "write_snapshot", write_or_stop)
     with pytest.raises(KeyboardInterrupt):
         run("stopped")
     assert not has_dataset(tmp_path / "stopped")
     for _ in range(2):
-        jax.tree.map(np.testing.assert_array_equal, run("stopped").episodes, whole.episodes)
-    assert written == ["snapshot-0", "snapshot-1", "snapshot-1", "stopped"]
+        assert_same(run("stopped"), whole)
+    assert written == ["snapshot-0", "snapshot-1", "snapshot-1"]
     assert not (tmp_path / "stopped" / collecting.UNFINISHED).exists()
 
 

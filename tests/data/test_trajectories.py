@@ -11,7 +11,8 @@ from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.spaces import leaves, stack
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Entry
-from rewardsmith.data.trajectories import Dataset, Episode, has_dataset, read_dataset, write_dataset
+from rewardsmith.data.snapshots import read_snapshot, write_snapshot
+from rewardsmith.data.trajectories import Dataset, Episode, as_stored, has_dataset, read_dataset, write_dataset
 
 OBSERVATIONS = spaces.Dict(
     image=spaces.Box(0, 255, (32, 32, 3), np.uint8),
@@ -26,8 +27,8 @@ def episode(steps, terminated, agent):
     time = np.arange(steps + 1, dtype=np.int32)
     info = {"arm/height": Entry(time.astype(np.float32), time >= 0), "won": Entry(time == steps, time == steps)}
     obs = stack(leaves(OBSERVATIONS), [OBSERVATIONS.sample() for _ in time])
-    obs["image"] = obs["image"].astype(np.uint8)
-    return Episode(obs, time[1:], time[1:] / np.float32(2), terminated, not terminated, info, agent)
+    made = Episode(obs, time[1:], time[1:] / np.float32(2), terminated, not terminated, info, agent, (2**31 - 1, steps))
+    return as_stored(made, OBSERVATIONS)
 
 
 @pytest.fixture
@@ -54,6 +55,15 @@ def test_what_is_read_is_what_was_written(dataset, folder):
     read = read_dataset(folder)
     assert read.task == dataset.task
     jax.tree.map(lambda *both: np.testing.assert_array_equal(*both, strict=True), read.episodes, dataset.episodes)
+
+
+def test_a_snapshot_gives_its_episodes_back(dataset, tmp_path):
+    write_snapshot(file := tmp_path / "snapshot", dataset.episodes)
+    read = read_snapshot(file, OBSERVATIONS)
+    jax.tree.map(lambda *both: np.testing.assert_array_equal(*both, strict=True), read, dataset.episodes)
+    file.write_bytes(file.read_bytes()[:-1])
+    with pytest.raises(RewardsmithError, match="damaged"):
+        read_snapshot(file, OBSERVATIONS)
 
 
 def test_transitions_never_cross_an_episode(dataset):

@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -20,8 +20,11 @@ from rewardsmith.core.files import digest, write_atomic
 from rewardsmith.core.validation import Strict, validate
 from rewardsmith.data import histograms
 from rewardsmith.data.recording import first_episodes
-from rewardsmith.data.trajectories import STORAGE, Dataset, Episode, has_dataset, read_dataset, write_dataset
+from rewardsmith.data.snapshots import read_snapshot, write_snapshot
+from rewardsmith.data.storage import STORAGE
+from rewardsmith.data.trajectories import Dataset, Episode, as_stored, has_dataset, read_dataset, write_dataset
 from rewardsmith.networks.policy import Policy
+from rewardsmith.tasks.task import Task
 from rewardsmith.training import checkpoints
 from rewardsmith.training.evaluation import episode_limit
 from rewardsmith.training.fused import FusedTrainer
@@ -90,23 +93,35 @@ def collect(
         "first_seed": setup.budget.first_seed,
         **setup.record(),
     }
-    _refuse_foreign_files(Path(out))
-    with claim(out, identity) as folder:
-        if not has_dataset(folder):
-            with Runner(setup.resources, arms.console(quiet)) as runner:
-                recorded = _Collection(setup, name, runs, amount.split(), folder / UNFINISHED).finish(runner)
-            _write(folder, recorded, setup, name)
-        shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
-        return _read_back(folder)
+
+    def record(folder: Path) -> list[Episode]:
+        with Runner(setup.resources, arms.console(quiet)) as runner:
+            return _Collection(setup, name, runs, amount.split(), folder / UNFINISHED).finish(runner)
+
+    return _fill(Path(out), identity, setup.task, name, record)
 
 
 def _collect_again(setup: Setup, source: Dataset, out: Path) -> Dataset:
     content = b"".join(episode.actions.tobytes() + str(episode.origin).encode() for episode in source.episodes)
+    identity = {"command": "collect", "policy": digest(content), "task": setup.task.spec.record()}
+    return _fill(out, identity, setup.task, "repeated", lambda _: _repeated(setup, source))
+
+
+def _fill(
+    out: Path, identity: dict[str, Any], task: Task, policy: str, record: Callable[[Path], list[Episode]]
+) -> Dataset:
+    """The data set in `out`. If there is none yet, it is made of what `record` gives."""
     _refuse_foreign_files(out)
-    with claim(out, {"command": "collect", "policy": digest(content), "task": setup.task.spec.record()}) as folder:
-        if not has_dataset(folder):
-            _write(folder, _repeated(setup, source), setup, "repeated")
-        return _read_back(folder)
+    with claim(out, identity) as folder:
+        if has_dataset(folder):
+            dataset = read_dataset(folder)
+        else:
+            dataset = Dataset(task.spec, record(folder))
+            write_dataset(folder, dataset, task.observation_space, task.action_space, policy, task.groups)
+        shutil.rmtree(folder / UNFINISHED, ignore_errors=True)
+        if not (folder / histograms.IMAGE).exists():
+            write_atomic(folder / histograms.IMAGE, histograms.image(dataset))
+        return dataset
 
 
 def _repeated(setup: Setup, source: Dataset) -> list[Episode]:
@@ -125,7 +140,8 @@ def _repeated(setup: Setup, source: Dataset) -> list[Episode]:
         transitions = trainer.repeat([team[0].origin for team in batch], np.stack(actions, 1))
         played = first_episodes(transitions, np.ones_like(transitions.terminated), task.agents, longest, 0)
         for old, new in zip(chain(*teams[start : start + WIDEST]), chain(*played), strict=False):
-            episodes.append(again := new.cut(len(old.rewards))._replace(origin=old.origin))
+            again = new.cut(len(old.rewards))._replace(origin=old.origin)
+            episodes.append(as_stored(again, task.observation_space))
             if not _agree(old, again):
                 raise RewardsmithError(
                     f"episode {len(episodes):,} went differently when played again. The task needs the settings that "
@@ -141,13 +157,6 @@ def _agree(old: Episode, new: Episode) -> bool:
         *((old.info[key].value, new.info[key].value) for key in old.info.keys() & new.info),
     ]
     return all(first.shape == second.shape and np.allclose(first, second, atol=1e-4) for first, second in pairs)
-
-
-def _read_back(folder: Path) -> Dataset:
-    dataset = read_dataset(folder)
-    if not (folder / histograms.IMAGE).exists():
-        write_atomic(folder / histograms.IMAGE, histograms.image(dataset))
-    return dataset
 
 
 def _find_runs(policy: str | Path, setup: Setup) -> tuple[Path, ...]:
@@ -169,14 +178,9 @@ def _refuse_foreign_files(folder: Path) -> None:
             )
 
 
-def _write(folder: Path, episodes: list[Episode], setup: Setup, policy: str) -> None:
-    task = setup.task
-    write_dataset(folder, Dataset(task.spec, episodes), task.observation_space, task.action_space, policy)
-
-
 @dataclass(frozen=True)
 class _Collection:
-    """Each snapshot is a data set of its own in `folder` until all are there, so a kill loses one at most."""
+    """Each snapshot is a file in `folder` until all are there, so a kill loses one at most."""
 
     setup: Setup
     policy: str
@@ -186,14 +190,14 @@ class _Collection:
 
     def finish(self, runner: Runner) -> list[Episode]:
         """Record the snapshots that are missing, and give the episodes of all."""
-        episodes = []
+        episodes, space = [], self.setup.task.observation_space
         for index in range(len(self.shares)):
-            part, label = self.folder / f"snapshot-{index}", f"snapshot {index + 1} of {len(self.shares)}"
-            if has_dataset(part):
-                episodes += read_dataset(part).episodes
+            part, label = self.folder / f"snapshot-{index}.safetensors", f"snapshot {index + 1} of {len(self.shares)}"
+            if part.exists():
+                episodes += read_snapshot(part, space)
                 continue
-            recorded = self._record(self._policy(index, runner, label), index)
-            _write(part, recorded, self.setup, self.policy)
+            recorded = [as_stored(one, space) for one in self._record(self._policy(index, runner, label), index)]
+            write_snapshot(part, recorded)
             runner.console.print(f"{label}: {len(recorded):,} episodes")
             episodes += recorded
         return episodes

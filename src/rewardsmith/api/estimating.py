@@ -66,9 +66,7 @@ def estimate(brief: Brief, caps: Caps) -> Estimate:
         return Estimate("", 0, 0, None, runs, steps, minutes)
     every = [replace(one, sample=index) for index, one in enumerate(settings.rounds * requests)]
     usage, usd = model.estimate(every + once)
-    return Estimate(
-        requests[0].prompt, usage.calls, usage.input_tokens + usage.output_tokens, usd, runs, steps, minutes
-    )
+    return Estimate(requests[0].prompt, usage.calls, usage.tokens, usd, runs, steps, minutes)
 
 
 def _steps_a_second(setup: Setup) -> float:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from rewardsmith.api import arms
 from rewardsmith.api.configuring import FIRST_RACE_SEED, Setup, TaskName, configure
-from rewardsmith.api.datasets import refuse_other_spaces, trusted
+from rewardsmith.api.datasets import name_for, refuse_other_spaces
 from rewardsmith.api.folders import claim, write_reward
 from rewardsmith.core.errors import RewardsmithError, TaskError, unknown
 from rewardsmith.core.files import FORMAT, digest, write_atomic
@@ -61,7 +61,7 @@ def extract(
     own = {name: given.pop(name) for name in KnowledgeSettings.model_fields if name in given}
     chosen = validate(KnowledgeSettings, own, "settings")
     dataset = read_dataset(data)
-    setup = _setup(task or trusted(dataset.task), given, dataset.task)
+    setup = _setup(name_for(dataset.task, task), given, dataset.task)
     race_setups = [_setup(name, given, setup.task.spec) for name in chosen.race_tasks] or [setup]
     corpus = Corpus(dataset, setup.task, chosen.seed, chosen.background)
     source = "batch" if llm.startswith("batch:") else llm
@@ -84,7 +84,7 @@ def extract(
             for one, column in zip(entrants, areas.T, strict=True):
                 figures[f"area at {one}"] = ", ".join(f"{area:.3g}" for area in column)
         usage = model.usage
-        figures |= {"llm": source, "calls": usage.calls, "tokens": usage.input_tokens + usage.output_tokens}
+        figures |= {"llm": source, "calls": usage.calls, "tokens": usage.tokens}
         reward = knowledge.at(level)
         if isinstance(reward, Model):
             reward.write(folder)

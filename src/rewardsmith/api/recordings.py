@@ -1,5 +1,6 @@
 """`--data`: from a data set's folder to a task that has its episodes."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ def recorded_task(spec: TaskSpec, data: Path, built: Task | None) -> Task:
         raise TaskError(f"the data in {data} was collected on {recording.task.env!r}, not on {spec.env!r}")
     if (wanted := (built.spec if built else spec).spaces) not in (None, signature(*spaces)):
         raise TaskError(f"the data in {data} has {signature(*spaces)}, but the task has {wanted}")
-    agents = 1 + max(episode.agent for episode in recording.episodes)
-    task = built or registry.complete(recorded.unbuilt(spec, *spaces, agents), spec)
+    members = [index for group in recording.groups for index in group.agents]
+    agents = 1 + max(members or [episode.agent for episode in recording.episodes])
+    task = built or registry.complete(replace(recorded.unbuilt(spec, *spaces, agents), groups=recording.groups), spec)
     return recorded.with_recording(task, partial(read_transitions, data.absolute()))
