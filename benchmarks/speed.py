@@ -31,9 +31,13 @@ TARGET = 0.5
 UNSHARED = {"shared": (), "hidden": (64, 64)}
 FOR_REJAX = UNSHARED | {"normalize_advantage": True, "normalize_obs": False, "reward_scale": 1}
 FOR_JAXMARL = {"normalize_obs": False, "normalize_reward": False}
+# Those of JaxMARL's own configuration for MPE.
+OF_JAXMARL = {"envs": 16, "rollout_steps": 128, "epochs": 4, "minibatches": 4, "learning_rate": 2.5e-4}
+OF_JAXMARL |= {"gamma": 0.99, "gae_lambda": 0.95, "entropy": 0.01}
 PLANS = {
     "rejax": Plan(GOTO, list(range(8)), 150, 150, 15, FOR_REJAX),
     "jaxmarl": Plan("spread", list(range(8)), 600, 600, 30, FOR_JAXMARL, "spread/designed"),
+    "jaxmarl-own": Plan("spread", list(range(8)), 300, 300, 30, FOR_JAXMARL | OF_JAXMARL, "spread/designed"),
     "sb3": Plan(GOTO, list(range(4)), 30, 150, 5),
     "sbx": Plan(GOTO, list(range(4)), 30, 150, 5, UNSHARED),
 }
@@ -72,8 +76,8 @@ class Benchmark:
         tables.table(f"Trials of {peer}'s layouts", ["Layout", "Steps/s"], rows)
         return best
 
-    def learner(self, peer: str) -> None:
-        plan = dataclasses.replace(PLANS[peer], settings=PLANS[peer].settings | self.settings)
+    def learner(self, part: str) -> None:
+        peer, plan = peer_of(part), dataclasses.replace(PLANS[part], settings=PLANS[part].settings | self.settings)
         if self.quick:
             plan = dataclasses.replace(plan, seeds=[0, 1], updates=2, schedule=2, every=1)
         fused = peer in ("rejax", "jaxmarl")
@@ -84,7 +88,7 @@ class Benchmark:
         else:
             results["bare minigrid"] = self.race("minigrid", brief(Plan(plan.task, plan.seeds, 0, 0, 1), plan.every))
         steps = plan.updates * plan.setup.settings.batch
-        title = f"{peer}: {plan.task}, {len(plan.seeds)} seeds of {steps:,} steps, {self.cores} cores"
+        title = f"{part}: {plan.task}, {len(plan.seeds)} seeds of {steps:,} steps, {self.cores} cores"
         tables.learners(title, TARGET, results)
 
     def command(self, task: str) -> None:
@@ -111,13 +115,17 @@ class Benchmark:
         tables.programs("Model-written programs on a batch of 4,096, one core: medians of CPU time", results)
 
 
+def peer_of(part: str) -> str:
+    return part.partition("-")[0]
+
+
 def brief(plan: Plan, updates: int) -> Plan:
     """`plan` for its speed alone."""
     return dataclasses.replace(plan, updates=updates, every=updates, scored=False)
 
 
 PARTS = {
-    **{peer: partial(Benchmark.learner, peer=peer) for peer in PLANS},
+    **{part: partial(Benchmark.learner, part=part) for part in PLANS},
     "train": partial(Benchmark.command, task=GOTO),
     "programs": Benchmark.programs,
 }
@@ -141,7 +149,7 @@ def main() -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
     try:
         for part in arguments.parts or PARTS:
-            installing.install(part) if arguments.install else known[part](Benchmark(arguments))
+            installing.install(peer_of(part)) if arguments.install else known[part](Benchmark(arguments))
     except RewardsmithError as error:
         parser.error(str(error))
 

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from peers.plans import Plan
 from rewardsmith.core.transition import Transition, Tree
-from rewardsmith.networks.layers import flatten
+from rewardsmith.networks.features import flatten
 from rewardsmith.training.evaluation import measure
 
 POOL = 8192

@@ -6,7 +6,7 @@ from gymnax.environments import spaces
 
 from peers.plans import Outcome, Plan, Snapshot, compile_over_seeds, dense_layers, rows
 from peers.pooled import Pooled
-from rewardsmith.networks.layers import flat_size
+from rewardsmith.networks.features import flat_size
 
 
 class Gymnax(Pooled):

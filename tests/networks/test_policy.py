@@ -4,7 +4,7 @@ import pytest
 from gymnasium import spaces
 
 from rewardsmith.core.errors import RewardsmithError
-from rewardsmith.networks.layers import flat_size, flatten, image_shape
+from rewardsmith.networks.features import flat_size, flatten, image_shape
 from rewardsmith.networks.policy import Agent
 from rewardsmith.networks.trunk import LAYOUT, Convolution, Trunk
 

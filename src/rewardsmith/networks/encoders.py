@@ -12,7 +12,8 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from rewardsmith.core.transition import Tree
 from rewardsmith.core.validation import Strict
-from rewardsmith.networks.layers import MLP, flat_size, flatten
+from rewardsmith.networks.features import flat_size, flatten
+from rewardsmith.networks.layers import MLP
 
 MOST_CATEGORIES = 32
 MOST_NUMBERS = 2**22

@@ -8,7 +8,8 @@ import numpy as np
 from gymnasium import spaces
 
 from rewardsmith.core.transition import Tree
-from rewardsmith.networks.layers import MLP, Moments, flat_size, flatten, image_shape
+from rewardsmith.networks.features import flat_size, flatten, image_shape
+from rewardsmith.networks.layers import MLP, Moments
 from rewardsmith.networks.trunk import Convolution, Trunk
 
 
@@ -24,10 +25,6 @@ class Weights(NamedTuple):
         """The actor's outputs and the critic's value. Compiled code drops whichever goes unused."""
         shared = features if self.trunk is None else self.trunk(features)
         return self.actor(shared), self.critic(shared)[..., 0]
-
-    def act(self, features: Tree) -> Tree:
-        """The actor's outputs."""
-        return self(features)[0]
 
 
 class Policy(NamedTuple):
@@ -154,8 +151,16 @@ class Agent:
         return flatten(self.observation_space, obs, self.one_hot)
 
     def features(self, policy: Policy, obs: Tree) -> Tree:
-        """The networks' input."""
+        """What `respond` takes: a row for each observation."""
         return self.standardize(policy, self.flatten(obs))
+
+    def respond(self, policy: Policy, features: Tree) -> tuple[Tree, Tree]:
+        """The actor's outputs, and the critic's values."""
+        return policy.weights(features)
+
+    def observe(self, moments: Moments, obs: Tree, counted: Tree) -> Moments:
+        """`moments`, after the observations that are `counted`."""
+        return moments.update(self.flatten(obs).reshape(counted.size, -1), counted.ravel())
 
     def standardize(self, policy: Policy, flat: Tree) -> Tree:
         """The networks' input, from what `flatten` gives."""
@@ -163,7 +168,7 @@ class Agent:
 
     def choose(self, policy: Policy, obs: Tree, noise: Tree | None, mask: Tree | None = None) -> Tree:
         """A choice for each observation of a batch; `head.action` turns it into an action."""
-        outputs = policy.weights.act(self.features(policy, obs))
+        outputs, _ = self.respond(policy, self.features(policy, obs))
         if mask is not None and isinstance(self.head, Categorical):
             return self.head.choose_among(outputs, mask, noise)
         return self.head.choose(outputs, policy.weights.log_std, noise)

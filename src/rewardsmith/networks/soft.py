@@ -9,7 +9,8 @@ from gymnasium import spaces
 
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.transition import Tree
-from rewardsmith.networks.layers import MLP, Moments, flat_size
+from rewardsmith.networks.features import flat_size
+from rewardsmith.networks.layers import MLP, Moments
 from rewardsmith.networks.policy import Agent, Gaussian, Policy
 from rewardsmith.networks.trunk import Convolution
 
@@ -23,9 +24,9 @@ class SoftWeights(NamedTuple):
     critics: tuple[MLP, MLP]
     log_std: Tree  # added to the actor's, and never learnt: it starts at 0
 
-    def act(self, features: Tree) -> Tree:
-        """The actor's outputs."""
-        return self.actor(features)
+    def __call__(self, features: Tree) -> tuple[Tree, None]:
+        """The actor's outputs, and no value: these critics need an action too."""
+        return self.actor(features), None
 
 
 def values(critics: tuple[MLP, MLP], features: Tree, choice: Tree) -> Tree:

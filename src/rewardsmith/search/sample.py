@@ -7,7 +7,7 @@ import numpy as np
 
 from rewardsmith.core.errors import RewardError, TaskError
 from rewardsmith.core.transition import Entry, Transition, Tree
-from rewardsmith.networks.layers import flat_size
+from rewardsmith.networks.features import flat_size
 from rewardsmith.rewards.audit import Evidence, Finding, audit
 from rewardsmith.rewards.audit.evidence import RANDOM, RECORDED
 from rewardsmith.rewards.interface import raise_for
@@ -73,8 +73,8 @@ class Sample:
         envs = HOST_ENVS if isinstance(task.engine, Host) else FUSED_ENVS
         wanted = np.clip(2 * (task.episode_length or MOST_STEPS), FEWEST_STEPS, MOST_STEPS)
         steps = int(np.clip(MOST_NUMBERS // (envs * task.agents * flat_size(task.observation_space)), 8, wanted))
-        transitions, _, active = trainer_for(task, Settings(envs=envs)).wander(steps, self._info_keys)
-        return transitions, active
+        rollout = trainer_for(task, Settings(envs=envs)).wander(steps, self._info_keys)
+        return rollout.transition, rollout.active
 
     def _wander(self) -> tuple[Evidence, dict[str, np.ndarray]]:
         transitions, active = self._play()

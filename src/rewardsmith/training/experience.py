@@ -10,12 +10,21 @@ from rewardsmith.networks.policy import Agent, Policy
 from rewardsmith.training.advantages import running_returns
 
 
+class Estimates(NamedTuple):
+    """What the acting policy made of each step."""
+
+    outputs: Tree
+    values: Tree
+    next_values: Tree  # of the true next observation; any number where the episode terminated
+
+
 class Rollout(NamedTuple):
     """Experience, as [time, stream]. A stream is one agent in one environment."""
 
     transition: Transition
     choice: Tree
     active: Tree  # false while an agent is out of its episode
+    estimates: Estimates | None = None  # a trainer that has them spares PPO two passes over the rollout
 
 
 def mean(values: Tree, active: Tree) -> Tree:
@@ -41,6 +50,4 @@ def see_observations(agent: Agent, policy: Policy, rollout: Rollout) -> Policy:
     """`policy` with the observations of `rollout` in its moments, if it keeps any."""
     if not (moments := policy.obs_moments):
         return policy
-    active = rollout.active.ravel()
-    flat = agent.flatten(rollout.transition.before.obs).reshape(active.size, -1)
-    return policy._replace(obs_moments=moments.update(flat, active))
+    return policy._replace(obs_moments=agent.observe(moments, rollout.transition.before.obs, rollout.active))

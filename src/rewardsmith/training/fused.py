@@ -15,7 +15,7 @@ from rewardsmith.networks.policy import Policy
 from rewardsmith.rewards.interface import RewardFunction
 from rewardsmith.tasks.task import Simulator, Task
 from rewardsmith.training.evaluation import Evaluation, Tally
-from rewardsmith.training.experience import Rollout
+from rewardsmith.training.experience import Estimates, Rollout
 from rewardsmith.training.settings import Settings
 from rewardsmith.training.trainer import Log, Run, State, Trainer, held
 
@@ -130,10 +130,12 @@ class FusedTrainer(Trainer):
         """What a loop carries to its next step. Pictures are costly to draw; other views are cheap to make again."""
         return view if self._pictures else None
 
-    def _step(self, policy: Policy, envs: Tree, kept: View | None, noise: Tree | None) -> tuple[Tree, Transition, Tree]:
-        before = self._view(envs) if kept is None else kept
-        choice = self.agent.choose(policy, before.obs, noise)
-        return *self._act(envs, before, self.agent.head.action(choice)), choice
+    def _step(self, policy: Policy, envs: Tree, kept: View | None, noise: Tree | None) -> tuple[Tree, Rollout]:
+        before, agent = self._view(envs) if kept is None else kept, self.agent
+        outputs, values = agent.respond(policy, agent.features(policy, before.obs))
+        choice = agent.head.choose(outputs, policy.weights.log_std, noise)
+        envs, transition = self._act(envs, before, agent.head.action(choice))
+        return envs, Rollout(transition, choice, jnp.ones_like(transition.terminated), Estimates(outputs, values, None))
 
     def _act(self, envs: Tree, before: View, action: Tree) -> tuple[Tree, Transition]:
         agents = self.task.agents
@@ -155,12 +157,13 @@ class FusedTrainer(Trainer):
 
         def step(carry: Tree, inputs: Tree) -> tuple[Tree, Tree]:
             (envs, views), (time, noise) = carry, inputs
-            following, transition, choice = self._step(policy, envs, _join(views), noise)
+            following, row = self._step(policy, envs, _join(views), noise)
+            transition = row.transition
             views = jax.tree.map(lambda new, old: new.reshape(old.shape), self._kept(transition.after), views)
             ended = (transition.terminated | transition.truncated)[:: self.task.agents]
             drawn = (jnp.arange(count) + time) % size
             carry = jax.tree.map(lambda new, old: jax.vmap(jnp.where)(ended, new[drawn], old), pool, (following, views))
-            return carry, (Rollout(transition, choice, jnp.ones_like(transition.terminated)), envs)
+            return carry, (row, envs)
 
         noise = self.agent.head.noise(noise_key, (steps, count * self.task.agents))
         first = envs, self._kept(jax.vmap(self.simulator.view)(envs))
@@ -177,13 +180,30 @@ class FusedTrainer(Trainer):
     ) -> tuple[Rollout, Tree]:
         key, reset_key = jax.random.split(_key(0, EVALUATION) if key is None else key)
         rollout, states = self._collect(policy, self._reset(reset_key, envs), key, steps, hold)[1]
-        return rollout, states if with_states else None
+        return rollout._replace(estimates=None), states if with_states else None
 
     def roll(self, state: State) -> tuple[State, Rollout]:
         """The rollout of one update, for the caller to compile."""
         key, rollout_key = jax.random.split(state.key)
         envs, (rollout, _) = self._collect(state.learner.policy, state.envs, rollout_key, self.settings.rollout_steps)
-        return state._replace(key=key, envs=envs), rollout
+        estimates = self._with_next_values(state.learner.policy, rollout) if self.settings.algo == "ppo" else None
+        return state._replace(key=key, envs=envs), rollout._replace(estimates=estimates)
+
+    def _with_next_values(self, policy: Policy, rollout: Rollout) -> Estimates:
+        """A step's next value is the next step's value. Only the last step and truncated ones need the critic."""
+        transition, estimates = rollout.transition, cast(Estimates, rollout.estimates)
+        streams = jnp.arange(self.streams)
+
+        def fill(carry: Tree) -> Tree:
+            missing, values = carry
+            # A stream that lacks nothing more does its last step again.
+            at = jnp.where(missing.any(0), missing.argmax(0), len(missing) - 1), streams
+            obs = jax.tree.map(lambda leaf: leaf[at], transition.after.obs)
+            _, found = self.agent.respond(policy, self.agent.features(policy, obs))
+            return missing.at[at].set(False), values.at[at].set(found)
+
+        first = transition.truncated.at[-1].set(True), jnp.roll(estimates.values, -1, 0)
+        return estimates._replace(next_values=jax.lax.while_loop(lambda carry: carry[0].any(), fill, first)[1])
 
     def _updates(self, run: Run, updates: Tree) -> tuple[State, Log]:
         def update(state: State) -> tuple[State, Log]:
@@ -201,12 +221,12 @@ class FusedTrainer(Trainer):
         def step(carry: Tree) -> Tree:
             time, envs, view, tally = carry
             noise = self.agent.head.noise(jax.random.fold_in(key, time), (episodes * self.task.agents,))
-            envs, transition, _ = self._step(policy, envs, view, None if self.settings.greedy else noise)
+            envs, (transition, *_) = self._step(policy, envs, view, None if self.settings.greedy else noise)
             return time + 1, envs, self._kept(transition.after), tally.add(self.task, transition, jnp.bool_(True))
 
         def running(carry: Tree) -> Tree:
             return (carry[0] < self.episode_limit) & ~carry[3].ended.all()
 
         view = self._kept(self._view(envs))
-        empty = Tally.start(self.task, jax.eval_shape(self._step, policy, envs, view, None)[1])
+        empty = Tally.start(self.task, jax.eval_shape(self._step, policy, envs, view, None)[1].transition)
         return jax.lax.while_loop(running, step, (0, envs, view, empty))[3].result(self.task)

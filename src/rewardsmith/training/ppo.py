@@ -9,7 +9,7 @@ import optax
 from rewardsmith.core.transition import Tree
 from rewardsmith.networks.policy import Agent, Policy, Weights
 from rewardsmith.training.advantages import advantages
-from rewardsmith.training.experience import Rollout, mean, reward_unit, see_observations, see_returns
+from rewardsmith.training.experience import Estimates, Rollout, mean, reward_unit, see_observations, see_returns
 from rewardsmith.training.settings import Settings
 
 
@@ -70,7 +70,7 @@ class PPO:
         def descend(carry: tuple[Weights, optax.OptState], rows: Tree) -> Tree:
             weights, optimizer = carry
             minibatch = jax.tree.map(lambda column: column.at[rows].get(mode="promise_in_bounds"), samples)
-            gradients, statistics = jax.grad(self.loss, has_aux=True)(weights, minibatch)
+            gradients, statistics = jax.grad(self.loss, has_aux=True)(weights, policy, minibatch)
             direction, optimizer = self.optimizer.update(gradients, optimizer)
             return (jax.tree.map(lambda weight, step: weight - rate * step, weights, direction), optimizer), statistics
 
@@ -84,10 +84,10 @@ class PPO:
         statistics["explained_variance"] = 1 - unexplained
         return Learner(policy._replace(weights=weights), optimizer, returns), statistics
 
-    def loss(self, weights: Weights, samples: Samples) -> tuple[Tree, dict[str, Tree]]:
-        """The loss of one minibatch, and its statistics."""
+    def loss(self, weights: Weights, policy: Policy, samples: Samples) -> tuple[Tree, dict[str, Tree]]:
+        """The loss of `policy` with these `weights` on one minibatch, and its statistics."""
         settings, active = self.settings, samples.active
-        outputs, values = weights(samples.features)
+        outputs, values = self.agent.respond(policy._replace(weights=weights), samples.features)
         log_probability, entropies = self.agent.head.assess(outputs, weights.log_std, samples.choice)
         log_ratio = jnp.where(active, log_probability - samples.log_probability, 0.0)
         ratio = jnp.exp(log_ratio)
@@ -107,10 +107,11 @@ class PPO:
         return settings.value_weight * value_loss - gain - settings.entropy * entropy, statistics
 
     def _samples(self, policy: Policy, rollout: Rollout, rewards: Tree) -> Samples:
-        transition, weights, settings = rollout.transition, policy.weights, self.settings
-        features = self.agent.features(policy, transition.before.obs)
-        outputs, values = weights(features)
-        _, next_values = weights(self.agent.features(policy, transition.after.obs))
+        transition, agent, settings = rollout.transition, self.agent, self.settings
+        features = agent.features(policy, transition.before.obs)
+        outputs, values, next_values = rollout.estimates or Estimates(
+            *agent.respond(policy, features), agent.respond(policy, agent.features(policy, transition.after.obs))[1]
+        )
         advantage = advantages(
             rewards,
             values,
@@ -120,7 +121,7 @@ class PPO:
             settings.gamma,
             settings.gae_lambda,
         )
-        log_probability, _ = self.agent.head.assess(outputs, weights.log_std, rollout.choice)
+        log_probability, _ = agent.head.assess(outputs, policy.weights.log_std, rollout.choice)
         samples = Samples(features, rollout.choice, log_probability, advantage, advantage + values, rollout.active)
         return jax.tree.map(lambda column: column.reshape(-1, *column.shape[2:]), samples)
 

@@ -9,7 +9,8 @@ import optax
 
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.transition import Tree
-from rewardsmith.networks.layers import MLP, flat_size
+from rewardsmith.networks.features import flat_size
+from rewardsmith.networks.layers import MLP
 from rewardsmith.networks.policy import Policy
 from rewardsmith.networks.soft import SoftAgent, values
 from rewardsmith.training.experience import Rollout, reward_unit, see_observations, see_returns

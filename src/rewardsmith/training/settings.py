@@ -42,6 +42,7 @@ ONLY_FOR = {
         "value_weight",
         "max_grad_norm",
         "normalize_advantage",
+        "half_precision",
     },
     "sac": {"buffer_size", "replay_batch", "updates_per_step", "learning_starts", "tau", "temperature"},
 }
@@ -72,6 +73,7 @@ class Settings(Strict):
     shared: Widths = ()  # dense layers that they share, after the convolutions
     hidden: Widths = (64, 64)
     activation: Literal["tanh", "relu"] = "tanh"
+    half_precision: bool = False  # multiply in bfloat16; networks with convolutions ignore it
     normalize_obs: bool = True
     normalize_reward: bool = True
     normalize_advantage: bool = True  # off, a batch that met no reward moves the policy little

@@ -10,6 +10,7 @@ import numpy as np
 from PIL.Image import Image
 
 from rewardsmith.core.transition import Tree, View
+from rewardsmith.networks.half import HalfAgent
 from rewardsmith.networks.policy import Agent, Policy
 from rewardsmith.networks.soft import SoftAgent
 from rewardsmith.rewards.interface import RewardFunction
@@ -83,6 +84,8 @@ class Trainer(abc.ABC):
     def __init__(self, task: Task, settings: Settings) -> None:
         self.task, self.settings = task, settings
         agent, algorithm = ALGORITHMS[settings.algo]
+        if settings.half_precision and settings.algo == "ppo" and not settings.convolutions:
+            agent = HalfAgent
         self.agent: Any
         if task.groups:
             self.agent, algorithm = TeamAgent(task, settings), TeamPPO

@@ -14,6 +14,7 @@ DEFAULTS = {
     "shared": (64,),
     "hidden": (64,),
     "activation": "relu",
+    "half_precision": True,
     # Objects are rare in the view, and standardised inputs make them stand out.
     "normalize_obs": True,
     # Most early batches meet no reward, and normalising them would blow the critic's noise up into a signal.

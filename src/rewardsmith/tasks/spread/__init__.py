@@ -20,6 +20,7 @@ DEFAULTS = {
     "gamma": 0.9,
     "gae_lambda": 0.8,
     "entropy": 0.005,
+    "half_precision": True,
     "eval_episodes": 128,
     "final_episodes": 2048,
 }

@@ -4,7 +4,7 @@ from typing import get_args
 
 from rewardsmith.core.errors import TaskError
 from rewardsmith.core.transition import Tree
-from rewardsmith.networks.layers import flat_size, flatten
+from rewardsmith.networks.features import flat_size, flatten
 from rewardsmith.tasks.task import Task
 from rewardsmith.training.bonuses import language
 from rewardsmith.training.bonuses.bonus import Bonus, Term
