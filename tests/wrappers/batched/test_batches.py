@@ -96,8 +96,10 @@ def test_jax_in_64_bits():
         assert_close(scanned(batched("potential"), "potential"), expected)
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_torch_tensors_that_the_simulator_reuses(case):
+@pytest.mark.parametrize(("case", "dlpack"), [*((case, False) for case in CASES), ("potential", True)])
+def test_torch_tensors_that_the_simulator_reuses(case, dlpack, monkeypatch):
+    if dlpack:  # as on a GPU
+        monkeypatch.setattr("rewardsmith.wrappers.batched.tensors.NUMPY_DEVICES", ())
     (obs, info), given, expected = singly(case)
     reward, buffers = batched(case), jax.tree.map(torch.tensor, at(given, 0))
 
@@ -111,6 +113,14 @@ def test_torch_tensors_that_the_simulator_reuses(case):
         paid = reward(**buffers)
         assert isinstance(paid.reward, torch.Tensor)
         assert_close(paid, at(expected, time))
+
+
+def test_tensors_that_numpy_has_no_type_for_or_that_need_gradients():
+    reward = rs.load(rs.Program("def reward(next_obs, action):\n    return next_obs[0] + action")).batched()
+    obs = torch.full((2, 1), 1.5, dtype=torch.bfloat16, requires_grad=True)
+    reward.reset(obs)
+    paid = reward(torch.tensor([1, 2]), obs, torch.zeros(2, dtype=torch.float64), False, False, final_obs=obs)
+    assert paid.reward.mul_(2).tolist() == [5, 7]
 
 
 def test_resets_by_hand_and_pickling():

@@ -133,7 +133,7 @@ class BatchedReward:
     def _first(self, obs: Any, info: Any, agent_index: Any) -> View:
         bridge = Bridge(obs)
         counts = bridge.column(0, "step_count", np.int32), bridge.column(agent_index, "agent_index", np.int32)
-        return View(bridge.rows(obs, "obs"), bridge.entries(info, self._keys), *counts)
+        return bridge.placed(View(bridge.rows(obs, "obs"), bridge.entries(info, self._keys), *counts))
 
     def _kept(self) -> State:
         if self.state is None:

@@ -1,4 +1,4 @@
-"""A caller's batches as 32-bit JAX arrays, and back. Torch tensors cross by DLPack, and stay on their device."""
+"""A caller's batches as 32-bit JAX arrays, and back. Torch tensors stay on their device."""
 
 import sys
 from collections.abc import Mapping
@@ -15,6 +15,9 @@ from rewardsmith.core.transition import Entry, Tree
 FINAL_KEYS = ("final_obs", "final_observation", "final_info")
 """What simulators add to `info` when they reset. It is no part of any one moment."""
 
+NUMPY_DEVICES = ("cpu",)
+"""Tensors here cross as NumPy arrays, which costs a fraction of what DLPack does. Others cross by DLPack."""
+
 
 class Bridge:
     """Converts arrays to JAX from the library, and on the device, of the observations `obs`."""
@@ -28,6 +31,7 @@ class Bridge:
         self.size = obs.shape[0]
         self._torch: Any = sys.modules.get("torch")  # whoever has a tensor has imported it
         self._device = obs.device if self._is_torch(obs) else None
+        self._by_numpy = self._device is not None and self._device.type in NUMPY_DEVICES
 
     def rows(self, value: Any, name: str) -> Tree:
         """Arrays with a row for each environment. A dict's other parts, such as text, are left out."""
@@ -69,10 +73,16 @@ class Bridge:
                 raise TaskError(f"info[{key!r}] has the shape {array.shape}, and needs {self.size} rows")
         return entries
 
+    def placed(self, tree: Tree) -> Tree:
+        """`tree`, such that calls on it run where the observations are. NumPy arrays would go to JAX's GPU."""
+        return jax.device_put(tree, jax.devices("cpu")[0]) if self._by_numpy else tree
+
     def back(self, tree: Tree) -> Tree:
         """`tree` as torch tensors, if the observations were. They are copies, which the caller may change."""
         if self._device is None:
             return tree
+        if self._by_numpy:
+            return jax.tree.map(lambda leaf: self._torch.from_numpy(np.array(leaf)), tree)
         return jax.tree.map(lambda leaf: self._torch.from_dlpack(leaf).to(self._device, copy=True), tree)
 
     def _is_torch(self, value: Any) -> bool:
@@ -88,6 +98,9 @@ class Bridge:
 
     def _from_torch(self, tensor: Any) -> Tree:
         torch = self._torch
+        if self._by_numpy:
+            # NumPy has no bfloat16.
+            return numeric((tensor.float() if tensor.is_floating_point() else tensor).numpy(force=True))
         dtype = torch.bool if tensor.dtype == torch.bool else torch.int32
         # As in `numeric`, an integer that is too large for 32 bits is a float.
         if tensor.is_floating_point() or (tensor.element_size() == 8 and (tensor.int() != tensor).any()):
