@@ -68,3 +68,20 @@ def test_the_reset_step_raises_no_fault():
     env = rs.wrap(SyncVectorEnv(MAKERS), backwards)
     env.reset()
     assert not np.any([env.step([0, 0])[1] for _ in range(5)])
+
+
+def test_envpool_is_a_vector_environment_unless_it_is_asynchronous():
+    import envpool
+
+    potential = rs.Program("def potential(obs):\n    return obs[0]")
+    env = rs.wrap(envpool.make_gymnasium("CartPole-v1", num_envs=3), potential, gamma=0.9)
+    (obs, _), resetting, endings = env.reset(), np.zeros(3, bool), 0
+    for _ in range(40):
+        following, paid, terminated, _, _ = env.step(np.ones(3, np.int32))
+        expected = 1 + np.where(terminated, 0, 0.9 * following[:, 0]) - obs[:, 0]
+        assert paid == pytest.approx(np.where(resetting, 0, expected), abs=1e-5)
+        obs, resetting, endings = following, terminated, endings + terminated.sum()
+    env.close()
+    assert endings > 3
+    with pytest.raises(rs.RewardsmithError, match="batch_size"):
+        rs.wrap(envpool.make_gymnasium("CartPole-v1", num_envs=4, batch_size=2), potential, gamma=0.9)

@@ -62,11 +62,12 @@ def terms_for(reward: Any, task: Any, gamma: Any, scale: Any = 1.0, bootstraps: 
 
 
 def _wrapper_for(env: Any) -> Callable[[Any, Terms], Any]:
+    # First, because envpool's environments are both.
+    if isinstance(env, gymnasium.vector.VectorEnv):
+        return RewardVectorEnv
     if isinstance(env, gymnasium.Env):
         refuse_if_batched(env)
         return RewardEnv
-    if isinstance(env, gymnasium.vector.VectorEnv):
-        return RewardVectorEnv
     # Whoever has a VecEnv has imported its module.
     if (module := sys.modules.get("stable_baselines3.common.vec_env")) and isinstance(env, module.VecEnv):
         from rewardsmith.wrappers.sb3 import RewardVecEnv

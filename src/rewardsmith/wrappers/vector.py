@@ -16,6 +16,8 @@ class RewardVectorEnv(VectorWrapper):
     """Pays the reward of `terms` in place of the environments' own."""
 
     def __init__(self, env: VectorEnv, terms: Terms) -> None:
+        if getattr(env.unwrapped, "is_async", False):
+            raise TaskError("in envpool's asynchronous mode each step holds other environments; leave out batch_size")
         super().__init__(env)
         spaces = env.single_observation_space, env.single_action_space
         self._streams = Streams(terms, *spaces, [0] * env.num_envs, ignored=frozenset({"final_obs"}))
