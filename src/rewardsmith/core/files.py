@@ -1,9 +1,12 @@
 """Reading and writing files, with failures turned into messages."""
 
 import hashlib
+import json
 import os
+import shutil
 import uuid
 from pathlib import Path
+from typing import Any
 
 from rewardsmith.core.errors import RewardsmithError
 
@@ -35,6 +38,17 @@ def write_atomic(path: Path, content: str | bytes, spare: Path | None = None) ->
         raise RewardsmithError(f"cannot write {path}: {error.strerror}") from error
 
 
+def check_room(folder: Path, size: int, what: str) -> None:
+    """Refuse to go on unless `size` bytes of `what` fit in `folder`."""
+    try:
+        disk = shutil.disk_usage(folder)
+    except OSError as error:
+        raise RewardsmithError(f"cannot write {folder}: {error.strerror}") from error
+    # Some network drives report no size at all.
+    if disk.total and disk.free < size:
+        raise RewardsmithError(f"the disk that holds {folder} is too full for {what}. Free some room and run again.")
+
+
 def read_bytes(path: Path, limit: int | None = None) -> bytes:
     """The content of `path`, refused if it is longer than `limit` bytes."""
     try:
@@ -50,6 +64,16 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
 def digest(content: str | bytes) -> str:
     """A short name for `content`."""
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[:10]
+
+
+def read_json(path: Path, remedy: str) -> dict[str, Any]:
+    """The content of a JSON file that rewardsmith wrote, without its format number. `remedy` is for a damaged one."""
+    try:
+        data = dict(json.loads(read_bytes(path)))
+        check_format(data.pop("format"), path)
+    except (KeyError, RecursionError, TypeError, ValueError) as error:
+        raise RewardsmithError(f"{path} is damaged, or is not rewardsmith's; {remedy}") from error
+    return data
 
 
 def check_format(number: object, source: object) -> None:

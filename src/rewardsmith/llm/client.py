@@ -7,6 +7,7 @@ from pathlib import Path
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.llm.backends import open_backend
 from rewardsmith.llm.backends.base import Backend
+from rewardsmith.llm.backends.hosted import CONCURRENT_CALLS
 from rewardsmith.llm.caps import Caps, parse_price
 from rewardsmith.llm.errors import ReplyError
 from rewardsmith.llm.judging import Choice, both_orders, log_odds_of_a
@@ -93,7 +94,8 @@ class LLM:
         # Calls mostly use less than was set aside for them, which makes room for another wave.
         while missing := self._missing(missing.values()):
             wave = store.ledger.affordable({key: worst[key] for key in missing})
-            call([missing[key] for key in wave], store)
+            with store.holding_room(min(len(wave), CONCURRENT_CALLS), max(worst[key].tokens for key in wave)):
+                call([missing[key] for key in wave], store)
 
 
 def open_llm(

@@ -149,11 +149,21 @@ class Ledger:
     def _read(self) -> _Book:
         if not self._path.exists():
             return _Book(paid=[Charge(usage=self._stored, price=self._price)])
-        try:
-            record = json.loads(read_bytes(self._path))
-            check_format(record["format"], self._path)
-            return _Book.model_validate(record)
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
-            raise RewardsmithError(
-                f"{self._path} is not a record of spending. Delete it to count only the stored replies."
-            ) from error
+        return _read_book(self._path)
+
+
+def spent_beside(folder: Path, root: Path) -> Fraction:
+    """The USD that the ledgers under `root` count, apart from those under `folder`."""
+    books = [_read_book(path) for path in root.rglob(LEDGER_FILE) if not path.is_relative_to(folder)]
+    return sum((charge.cost for book in books for charge in book.charges), Fraction())
+
+
+def _read_book(path: Path) -> _Book:
+    try:
+        record = json.loads(read_bytes(path))
+        check_format(record["format"], path)
+        return _Book.model_validate(record)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise RewardsmithError(
+            f"{path} is not a record of spending. Delete it to count only the stored replies."
+        ) from error

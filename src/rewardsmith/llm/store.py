@@ -2,19 +2,23 @@
 
 import hashlib
 import json
-import shutil
+import os
 import threading
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from rewardsmith.core.errors import RewardsmithError
-from rewardsmith.core.files import FORMAT, check_format, read_bytes, write_atomic
+from rewardsmith.core.files import FORMAT, check_format, check_room, read_bytes, write_atomic
 from rewardsmith.llm.caps import Caps
 from rewardsmith.llm.ledger import Ledger
 from rewardsmith.llm.messages import Reply, Request, Usage
+
+SPARE_BYTES_PER_TOKEN, LARGEST_SPARE = 8, 16_000_000
 
 
 class _Record(BaseModel):
@@ -45,23 +49,46 @@ class Store:
 
     def check_room(self, size: int) -> None:
         """Find out now, not after a call has been paid for, that `size` bytes of replies have nowhere to go."""
+        check_room(self._folder, size, "more replies")
+
+    @contextmanager
+    def holding_room(self, calls: int, tokens: int) -> Iterator[None]:
+        """Hold a spare file for each of `calls` replies, in case the disk fills while they are under way."""
+        size = min(LARGEST_SPARE, SPARE_BYTES_PER_TOKEN * tokens)
+        self.check_room(size * calls)
         try:
-            disk = shutil.disk_usage(self._folder)
-        except OSError as error:
-            raise RewardsmithError(f"cannot write {self._folder}: {error.strerror}") from error
-        # Some network drives report no size at all.
-        if disk.total and disk.free < size:
-            raise RewardsmithError(
-                f"the disk that holds {self._folder} is too full for more replies. Free some room and run again."
-            )
+            for place in range(calls):
+                # Some disks compress what they store.
+                write_atomic(self._folder / f".spare-{self._prefix}-{place}", os.urandom(size))
+            yield
+        finally:
+            with suppress(OSError):
+                for spare in self._spares():
+                    spare.unlink()
 
     def keep(self, request: Request, reply: Reply, *, serve: bool = True) -> None:
         """Store a reply. With `serve` off it is counted, since it was paid for, but the request stays unanswered."""
         path = self._path(request.key if serve else f"{request.key}-rejected-{uuid.uuid4().hex[:8]}")
         record = {"format": FORMAT, "llm": self._model, "request": asdict(request), "reply": asdict(reply)}
-        write_atomic(path, json.dumps(record, indent=2) + "\n")
+        content = json.dumps(record, indent=2) + "\n"
+        try:
+            write_atomic(path, content)
+        except RewardsmithError as error:
+            with self._lock:
+                if not (spares := self._spares()):
+                    raise
+                write_atomic(path, content, spares[0])
+                self._replies[path] = reply
+            # The spare files that are left are for the calls under way, so no more may start.
+            raise RewardsmithError(
+                f"the disk that holds {self._folder} is too full for more replies. Those that were paid for are kept. "
+                "Free some room and run again."
+            ) from error
         with self._lock:
             self._replies[path] = reply
+
+    def _spares(self) -> list[Path]:
+        return list(self._folder.glob(f".spare-{self._prefix}-*"))
 
     def _path(self, key: str) -> Path:
         return self._folder / f"reply-{self._prefix}-{key}.json"
