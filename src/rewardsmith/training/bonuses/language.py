@@ -1,6 +1,5 @@
 """Captions as vectors in compiled code: a table with a row for each phrase, pooled over a caption's phrases."""
 
-import hashlib
 import io
 import itertools
 import json
@@ -13,7 +12,7 @@ import numpy as np
 import platformdirs
 
 from rewardsmith.core.errors import RewardsmithError
-from rewardsmith.core.files import write_atomic
+from rewardsmith.core.files import digest, write_atomic
 from rewardsmith.core.transition import Tree
 from rewardsmith.llm import encoder
 from rewardsmith.tasks.captions import Captioner
@@ -47,7 +46,7 @@ def sentence_table(phrases: Sequence[str], width: int) -> np.ndarray:
 
 def embeddings(phrases: Sequence[str]) -> np.ndarray:
     """One row for each phrase. They are cached on disk, so that only the first process to ask loads the encoder."""
-    name = hashlib.sha256(json.dumps([encoder.MODEL, *phrases]).encode()).hexdigest()[:20]
+    name = digest(json.dumps([encoder.MODEL, *phrases]))
     path = platformdirs.user_cache_path("rewardsmith") / "phrases" / f"{name}.npy"
     with suppress(OSError, ValueError, EOFError):
         return np.load(path)
