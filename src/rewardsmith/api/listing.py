@@ -1,15 +1,15 @@
-"""`rewardsmith tasks`."""
+"""`rewardsmith tasks`. JAX is imported only for one task, so that the list comes at once."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
-from rewardsmith.api.configuring import TaskName, configure
 from rewardsmith.core.errors import TaskError
-from rewardsmith.search.briefing import briefing, observation_parts
-from rewardsmith.search.sample import Sample
-from rewardsmith.tasks import registry
+from rewardsmith.tasks import packaged
+
+if TYPE_CHECKING:
+    from rewardsmith.api.configuring import TaskName
 
 SIGNALS_SUGGESTED = 12
 
@@ -41,17 +41,25 @@ STARTER = """\
 
 def list_tasks() -> dict[str, str]:
     """The built-in tasks, each with one line about it."""
-    return registry.listing()
+    return packaged.listing()
 
 
-def describe_task(task: TaskName, *, settings: Mapping[str, Any] | None = None) -> str:
+def describe_task(task: "TaskName", *, settings: Mapping[str, Any] | None = None) -> str:
     """The task as a model sees it: its description, spaces, signals and events, with their values in random play."""
+    from rewardsmith.api.configuring import configure
+    from rewardsmith.search.briefing import briefing
+    from rewardsmith.search.sample import Sample
+
     setup = configure(task, settings)
     return briefing(Sample(setup.task, setup.settings.gamma))
 
 
-def starter_toml(task: TaskName, *, settings: Mapping[str, Any] | None = None) -> str:
+def starter_toml(task: "TaskName", *, settings: Mapping[str, Any] | None = None) -> str:
     """A `task.toml` for `task` that works as it is, and says what else it may hold."""
+    from rewardsmith.api.configuring import configure
+    from rewardsmith.search.briefing import observation_parts
+    from rewardsmith.search.sample import Sample
+
     setup = configure(task, settings)
     spec = {name: value for name, value in setup.task.spec.record().items() if name != "spaces"}
     try:

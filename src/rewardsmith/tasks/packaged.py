@@ -1,8 +1,14 @@
-"""The rewards and experiments that ship beside the built-in tasks."""
+"""What ships beside the built-in tasks: their list, rewards and experiments."""
 
+import tomllib
 from pathlib import Path
 
 HERE = Path(__file__).parent
+
+
+def listing() -> dict[str, str]:
+    """One line on each built-in task, by its name or the pattern of its names."""
+    return tomllib.loads((HERE / "listing.toml").read_text(encoding="utf-8"))
 
 
 def rewards() -> dict[str, Path]:
