@@ -1,11 +1,12 @@
 """Rewards that a model writes out in full, with a bounded number of repairs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rewardsmith.core.errors import RewardError
 from rewardsmith.llm import LLM, BudgetSpent, Message, Reply, ReplyError, Request, extract_code, extract_json, prose
+from rewardsmith.llm.parsing import without_thinking
 from rewardsmith.rewards.patch import SECTIONS, Patch
 from rewardsmith.rewards.programs import Program
 from rewardsmith.rewards.storage import parse_json, without_repeats
@@ -14,6 +15,7 @@ from rewardsmith.search.prompts import render
 from rewardsmith.search.sample import Sample
 
 OTHERS_SHOWN = 2
+FENCE = "```"
 # A reasoning model's thinking counts toward its limit. A small model that runs on has lost its way.
 MAX_TOKENS, SMALL_MAX_TOKENS = 8192, 768
 
@@ -90,12 +92,20 @@ class Writer:
     def _candidate(self, reply: Reply) -> Candidate:
         candidate = Candidate("")
         try:
-            candidate.text = candidate.reply = reply.text
+            candidate.text = candidate.reply = (_without_run_on(reply) if self.llm.small else reply).text
             self.read(candidate)
         except (ReplyError, RewardError) as error:
             candidate.fate, candidate.detail = "rejected", str(error)
         candidate.check(self.sample)
         return candidate
+
+
+def _without_run_on(reply: Reply) -> Reply:
+    """A small model often talks on after its code. If the limit cut only that talk, the reply ends with the code."""
+    text = without_thinking(reply.content)
+    if reply.ending != "cut" or FENCE not in text or text.count(FENCE) % 2:
+        return reply
+    return replace(reply, content=text.rpartition(FENCE)[0] + FENCE, ending="complete")
 
 
 def read_program(candidate: Candidate) -> None:
