@@ -233,8 +233,8 @@ class _Collection:
         while episodes_left and steps_left:
             seed = int(rng.integers(2**31))
             acting = trainer.untrained_policy(seed) if self.policy == UNTRAINED else policy
-            transitions, _, active = trainer.play(acting, width, self._limit, seed, task.shown_keys)
-            for team in first_episodes(transitions, active, task.agents, self._limit, seed):
+            played = trainer.play(acting, width, self._limit, seed, task.shown_keys)
+            for team in first_episodes(played.transition, played.active, task.agents, self._limit, seed):
                 if episodes_left and steps_left:
                     recorded += (team := [episode.cut(int(min(self._limit, steps_left))) for episode in team])
                     episodes_left -= 1

@@ -87,6 +87,16 @@ class ValueCaptioner(Captioner):
         lines = [self.description, "The observation:", *parts, f"An action is {_layout(self.action_space)}."]
         return "\n".join(lines).strip()
 
+    @property
+    def layout(self) -> str:
+        name, _ = _named(leaves(self.observation_space))[0]
+        if name == "obs":
+            return ""
+        return (
+            "`past_obs` has the same entries as `obs`, and each of its arrays has time as a further, first axis. "
+            f"So `past_{name}[-1]` is what `{name}` was one step before."
+        )
+
     def state(self, obs: Tree) -> str:
         usable = _within(leaves(self.observation_space), obs)
         return SEPARATOR.join(f"{name} = {_values(part)}" for name, part in _named(usable))
