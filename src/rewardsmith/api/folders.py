@@ -9,32 +9,43 @@ from typing import Any
 import filelock
 
 from rewardsmith.core.errors import RewardsmithError
-from rewardsmith.core.files import FORMAT, check_format, digest, read_bytes, write_atomic
+from rewardsmith.core.files import FORMAT, digest, read_bytes, read_json, write_atomic
+from rewardsmith.core.links import refuse_links_out
 from rewardsmith.rewards.storage import Reward
+from rewardsmith.training.external import OUT
 
 IDENTITY = "run.json"
 RESULTS = ("summary.json", "report.html", "reward.json", "reward.py")
+WORK = ("arms", "race", "checks", "searches", "proxy", "replies", ".unfinished")
 
 
 @contextmanager
-def claim(out: str | Path, identity: dict[str, Any]) -> Iterator[Path]:
-    """The folder `out`, locked. If it holds a run already, that must have had the same `identity`."""
+def locked(out: str | Path) -> Iterator[Path]:
+    """The folder `out`, which no other command can have meanwhile."""
     folder = Path(out).absolute()
     lock = filelock.FileLock(folder / ".lock", blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except filelock.Timeout as error:
-        raise RewardsmithError(f"another command is using {out}; wait for it, or choose another --out") from error
+        raise RewardsmithError(f"another command is using {out}; wait for it, or choose another folder") from error
     except OSError as error:
         raise RewardsmithError(f"cannot write to {out}: {error.strerror}") from error
     try:
-        content = json.dumps({"format": FORMAT, **identity}, indent=2)
-        _refuse_other_run(folder, json.loads(content))
-        write_atomic(folder / IDENTITY, content)
         yield folder
     finally:
         lock.release()
+
+
+@contextmanager
+def claim(out: str | Path, identity: dict[str, Any]) -> Iterator[Path]:
+    """The folder `out`, locked. If it holds a run already, that must have had the same `identity`."""
+    with locked(out) as folder:
+        content = json.dumps({"format": FORMAT, **identity}, indent=2)
+        refuse_links_out(folder, (*RESULTS, *WORK), unread={OUT})
+        _refuse_other_run(folder, json.loads(content))
+        write_atomic(folder / IDENTITY, content)
+        yield folder
 
 
 def write_reward(path: Path, reward: Reward) -> None:
@@ -51,11 +62,7 @@ def _refuse_other_run(folder: Path, identity: dict[str, Any]) -> None:
         if taken := [name for name in RESULTS if (folder / name).exists()]:
             raise RewardsmithError(f"{folder} is no run folder, and its {taken[0]} would be lost; choose another --out")
         return
-    try:
-        stored = dict(json.loads(read_bytes(path)))
-    except (TypeError, ValueError) as error:
-        raise RewardsmithError(f"{path} is damaged, or is not rewardsmith's; choose another --out") from error
-    check_format(stored.get("format"), path)
+    stored = read_json(path, "choose another --out")
     # A run that failed before it did any work leaves nothing that other settings could clash with.
     if not any(next(folder.glob(pattern), None) for pattern in (*RESULTS, "**/*.safetensors", "*/**/*.json")):
         return

@@ -12,14 +12,18 @@ import numpy as np
 from rewardsmith.api import arms
 from rewardsmith.api.configuring import TaskName
 from rewardsmith.api.datasets import task_of
+from rewardsmith.api.folders import locked
 from rewardsmith.core.errors import RewardsmithError, unknown
+from rewardsmith.core.links import refuse_links_out
 from rewardsmith.data import preference_files
-from rewardsmith.data.preferences import CSV, MODEL, PERSON, SIMULATED
+from rewardsmith.data.preferences import CSV, DATABASE, MODEL, PERSON, SIMULATED
 from rewardsmith.data.trajectories import read_dataset
+from rewardsmith.labeling import films
+from rewardsmith.labeling.instructions import INSTRUCTIONS
 from rewardsmith.labeling.session import ask_person
 from rewardsmith.llm import Caps, open_llm
 from rewardsmith.preferences.pool import Pool
-from rewardsmith.preferences.proxy import FEWEST_DECIDED, Labels, fit_proxy, length_warning
+from rewardsmith.preferences.proxy import FEWEST_DECIDED, Labels, length_warning
 from rewardsmith.preferences.teachers import ERROR_RATE, ModelTeacher, SimulatedTeacher, Teacher
 from rewardsmith.rewards.models import Figures
 
@@ -60,6 +64,7 @@ def label(
     _check(teacher, pairs, error_rate, bool(csv or write_csv))
     caps, say = Caps(max_calls, max_tokens, max_cost, price), partial(arms.console(quiet).print, soft_wrap=True)
     dataset = read_dataset(data)
+    refuse_links_out(Path(data), (DATABASE, INSTRUCTIONS, films.FOLDER, REPLIES))
     pool = Pool(Path(data), dataset, task_of(dataset.task, task))
     facts, before = pool.store.facts(), pool.store.count()
     goal = (goal or "").strip() or facts.get("goal")
@@ -84,14 +89,17 @@ def label(
             say(f"Wrote {write_csv}, in which {len(waiting):,} pairs wait for a label")
     elif before >= wanted:
         say(f"{before:,} pairs have labels already" + ("" if facts.get("queued_only") else "; for more, raise --pairs"))
-    elif teacher == PERSON:
-        drafter = open_llm(llm, pool.folder / REPLIES, caps=caps) if llm else None
-        ask_person(pool, wanted, goal, drafter, port, say, opened=partial(pool.store.note, noted))
-    elif teacher == SIMULATED:
-        _ask(pool, SimulatedTeacher(error_rate), wanted, noted | {"error_rate": str(error_rate)}, say)
     else:
-        model = open_llm(llm or "local", pool.folder / REPLIES, caps=caps)
-        _ask(pool, ModelTeacher(model, str(goal)), wanted, noted, say)
+        # Two commands would queue the same pairs twice, and pay a model twice for them.
+        with locked(data):
+            if teacher == PERSON:
+                drafter = open_llm(llm, pool.folder / REPLIES, caps=caps) if llm else None
+                ask_person(pool, wanted, goal, drafter, port, say, opened=partial(pool.store.note, noted))
+            elif teacher == SIMULATED:
+                _ask(pool, SimulatedTeacher(error_rate), wanted, noted | {"error_rate": str(error_rate)}, say)
+            else:
+                model = open_llm(llm or "local", pool.folder / REPLIES, caps=caps)
+                _ask(pool, ModelTeacher(model, str(goal)), wanted, noted, say)
     return _assess(pool)
 
 
@@ -127,5 +135,5 @@ def _assess(pool: Pool) -> Labelling:
         if not pool.store.facts().get("queued_only"):
             warnings.append(f"A proxy needs {FEWEST_DECIDED} labels that prefer one side, and the data has {decided}")
         return Labelling({"labels": len(labels.signs)}, warnings)
-    proxy = fit_proxy(pool.clips, labels)
+    proxy = pool.proxy(labels)
     return Labelling(proxy.record.figures, warnings + length_warning(proxy))

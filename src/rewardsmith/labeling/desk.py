@@ -12,7 +12,7 @@ from rewardsmith.core.files import digest
 from rewardsmith.data.preferences import PERSON, Pair
 from rewardsmith.labeling.films import Films
 from rewardsmith.preferences.pool import Pool
-from rewardsmith.preferences.proxy import FEWEST_DECIDED, Labels, fit_proxy
+from rewardsmith.preferences.proxy import FEWEST_DECIDED, Labels
 
 PAIRS_AHEAD = 6
 
@@ -106,4 +106,4 @@ class Desk:
     def _measure(self) -> None:
         labels = Labels.of(self.pool.store.pairs())
         if np.count_nonzero(labels.signs) >= FEWEST_DECIDED:
-            self._accuracy = float(fit_proxy(self.pool.clips, labels).record.figures["held_out_accuracy"])
+            self._accuracy = float(self.pool.proxy(labels).record.figures["held_out_accuracy"])

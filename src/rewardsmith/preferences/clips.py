@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 import jax
 import numpy as np
@@ -51,6 +52,11 @@ class Clips:
     def steps(self, rows: np.ndarray) -> Step:
         """What a scorer is given for these rows of the table."""
         return Step(jax.tree.map(lambda leaf: leaf[rows], self.obs), None, None)
+
+    def draw_from(self, position: int) -> None:
+        """Let `windows` go on as if it had drawn `position` states so far."""
+        self._draws = self.rng("steps")
+        cast(np.random.PCG64, self._draws.bit_generator).advance(position)
 
     def windows(self, clips: np.ndarray, window: int) -> Step:
         """`window` states of each of `clips`, one drawn from each equal stretch of it."""

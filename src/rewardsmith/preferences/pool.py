@@ -11,10 +11,13 @@ from rewardsmith.preferences.clips import Clips
 from rewardsmith.preferences.pairing import least_sure, random_pairs
 from rewardsmith.preferences.proxy import FEWEST_DECIDED, Labels, fit_proxy, member_scores
 from rewardsmith.preferences.teachers import Teacher
+from rewardsmith.rewards.models import Model
 from rewardsmith.tasks.task import Task
 
 RANDOM_FIRST = 50
 """So many pairs are drawn at random, and each later batch is half of the labels so far, so refits stay few."""
+FITTED_AT = "fitted_at"
+"""The fact that lists how many pairs there were each time that a proxy chose the next batch."""
 
 
 class Pool:
@@ -40,9 +43,18 @@ class Pool:
             if len(asked) < RANDOM_FIRST or np.count_nonzero(labels.signs) < FEWEST_DECIDED:
                 self.store.queue(random_pairs(groups, asked, count))
             else:
-                scores = member_scores(fit_proxy(self.clips, labels), self.clips)
+                earlier = [size for size in self._fitted_at() if size != str(len(asked))]
+                scores = member_scores(fit_proxy(self.clips, labels, len(earlier)), self.clips)
+                self.store.note({FITTED_AT: " ".join([*earlier, str(len(asked))])})
                 self.store.queue(least_sure(scores, groups, asked, count))
         return self.store.waiting()
+
+    def proxy(self, labels: Labels) -> Model:
+        """The proxy for `labels`. It is the same however often the labelling was stopped."""
+        return fit_proxy(self.clips, labels, len(self._fitted_at()))
+
+    def _fitted_at(self) -> list[str]:
+        return self.store.facts().get(FITTED_AT, "").split()
 
     def ask(self, teacher: Teacher) -> None:
         """Have `teacher` label the pairs that wait."""

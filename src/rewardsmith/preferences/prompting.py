@@ -11,7 +11,7 @@ from rewardsmith.networks.policy import Policy
 from rewardsmith.preferences.checking import Checker
 from rewardsmith.preferences.narration import narrate
 from rewardsmith.preferences.proxy import proxy_scores
-from rewardsmith.preferences.refereeing import check_key, play
+from rewardsmith.preferences.refereeing import check_key, play, policy_name
 from rewardsmith.search.briefing import briefing
 from rewardsmith.search.prompts import render
 from rewardsmith.search.proposing import Assignment
@@ -48,11 +48,11 @@ def keywords(goal: str, llm: LLM) -> str:
 def demonstrate(checker: Checker, job: Job, runner: Runner, brief: bool) -> tuple[list[str], Record]:
     """Train `job`, whose reward is the proxy, and test the proxy on the result. Gives the best episodes in words."""
     (record,) = runner.finish([job := replace(job, share=PROXY_SHARE)], "a policy for the proxy")
-    checker.check(
-        "the demonstrations",
-        check_key("demonstrations", [job.folder]),
-        lambda: [episode for strength in STRENGTHS for episode in play(job, partial(_weakened, strength))],
-    )
+    players = {
+        f"{policy_name(job)}, at strength {strength}": partial(play, job, partial(_weakened, strength))
+        for strength in STRENGTHS
+    }
+    checker.check("the demonstrations", check_key("demonstrations", [job.folder]), players)
     clips = checker.lessons[-1].clips
     best = np.argsort(-proxy_scores(checker.proxy, clips), kind="stable")[: 1 if brief else DEMONSTRATIONS]
     return narrate(clips, best.tolist(), brief), record

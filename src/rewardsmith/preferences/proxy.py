@@ -18,6 +18,8 @@ from rewardsmith.preferences.clips import Clips
 from rewardsmith.rewards.models import Figures, Model, ModelRecord
 
 RECIPE = Recipe("pooled", window=16, features=64, steps=400, batch=32, learning_rate=3e-3, weight_decay=0.3)
+STATES_DRAWN = RECIPE.steps * RECIPE.batch * 2 * RECIPE.window
+"""By one fit."""
 MEMBERS = 5
 FEWEST_DECIDED = 10
 LENGTH_SUSPECT = 0.8
@@ -47,8 +49,11 @@ class Labels(NamedTuple):
         return scores[self.pairs[:, 0]] - scores[self.pairs[:, 1]]
 
 
-def fit_proxy(clips: Clips, labels: Labels) -> Model:
-    """Each member of the ensemble leaves out its own fifth of the labels, which gives the held-out accuracy."""
+def fit_proxy(clips: Clips, labels: Labels, earlier_fits: int = 0) -> Model:
+    """Each member of the ensemble leaves out its own fifth of the labels, which gives the held-out accuracy.
+
+    Its random draws follow those of `earlier_fits` fits, whether or not this process made them.
+    """
     if (decided := np.count_nonzero(labels.signs)) < FEWEST_DECIDED:
         raise RewardsmithError(
             f"only {decided} labels prefer one side, and a proxy needs at least {FEWEST_DECIDED}; add some with "
@@ -56,6 +61,7 @@ def fit_proxy(clips: Clips, labels: Labels) -> Model:
         )
     folds = np.arange(len(labels.signs)) % MEMBERS
     fitter = Fitter(clips, RECIPE, KnowledgeSettings(), _loss, outputs=MEMBERS)
+    clips.draw_from(earlier_fits * STATES_DRAWN)
     scorer = fitter.fit(labels.pairs, np.stack([labels.signs, folds], 1))
     scores = _member_scores(scorer, clips)
     by_length = labels.accuracy(labels.margins(clips.lengths))

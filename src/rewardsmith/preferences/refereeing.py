@@ -1,6 +1,7 @@
 """A referee that knows only the proxy. The task's score is recorded beside it, and takes no part."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -9,7 +10,7 @@ import numpy as np
 from rewardsmith.core.files import digest
 from rewardsmith.core.transition import Transition, Tree
 from rewardsmith.data.recording import first_episodes
-from rewardsmith.data.trajectories import Dataset, Episode, has_dataset, read_dataset, write_dataset
+from rewardsmith.data.trajectories import Episode
 from rewardsmith.networks.policy import Policy
 from rewardsmith.preferences.checking import EPISODES, Checker
 from rewardsmith.preferences.clips import Clips
@@ -37,12 +38,9 @@ def play(job: Job, change: Callable[[Policy], Policy] = lambda policy: policy) -
     return [episode for team in teams for episode in team]
 
 
-def _episodes(job: Job) -> list[Episode]:
-    """`play`, kept on disk: a search that resumes with more candidates finds this job's policy further on."""
-    folder, task = job.folder / f"episodes-{job.share}", job.task
-    if not has_dataset(folder):
-        write_dataset(folder, Dataset(task.spec, play(job)), task.observation_space, task.action_space)
-    return read_dataset(folder).episodes
+def policy_name(job: Job) -> str:
+    """A name for the policy that `job` leaves, wherever the run folder moves to."""
+    return f"{'/'.join(job.folder.parts[-2:])}, after {job.share:.0%}"
 
 
 def check_key(name: str, folders: Sequence[Path]) -> str:
@@ -57,6 +55,7 @@ class ProxyReferee:
         self.checker, self.gamma = checker, gamma
         self.stages: dict[str, list[tuple[float, float]]] = {}  # each policy's proxy score and true score
         self._clips: dict[str, list[Clips]] = {}
+        self._scores: dict[str, float] = {}  # by the present proxy
 
     def screen(self, field: list[Candidate]) -> list[Candidate]:
         kept = survivors(len(field))
@@ -78,7 +77,8 @@ class ProxyReferee:
         if not (jobs := [job for _, own in runs for job in own]):
             return
         key = check_key(stage, [job.folder for job in jobs])
-        clips = iter(self.checker.check(stage, key, lambda: [episode for job in jobs for episode in _episodes(job)]))
+        clips = iter(self.checker.check(stage, key, {policy_name(job): partial(play, job) for job in jobs}))
+        self._scores.clear()
         for one, own in runs:
             self._clips[one.name] = [next(clips) for _ in own]
         self.stages[stage] = [
@@ -104,7 +104,9 @@ class ProxyReferee:
         return warnings
 
     def _score(self, candidate: Candidate) -> float:
-        return float(np.mean([proxy_scores(self.checker.proxy, clips) for clips in self._clips[candidate.name]]))
+        if (name := candidate.name) not in self._scores:
+            self._scores[name] = float(np.mean([proxy_scores(self.checker.proxy, one) for one in self._clips[name]]))
+        return self._scores[name]
 
     def _stored(self) -> Clips:
         """Some clips of each data set, as many as fit side by side."""
