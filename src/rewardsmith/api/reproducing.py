@@ -1,8 +1,9 @@
 """`rewardsmith reproduce`: a paper's experiment, from a config."""
 
-import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ from rewardsmith.api.publishing import publish
 from rewardsmith.api.searching import carry_out
 from rewardsmith.api.training import plan
 from rewardsmith.core.errors import RewardsmithError, unknown
-from rewardsmith.core.files import read_bytes
+from rewardsmith.core.files import read_json
 from rewardsmith.data.preferences import DATABASE, SIMULATED, Preferences
-from rewardsmith.llm import Caps
+from rewardsmith.llm import BudgetSpent, Caps
+from rewardsmith.llm.ledger import spent_beside
 from rewardsmith.reporting.summary import UNSHAPED, Level, Summary
 from rewardsmith.reporting.tables import comparison_tables, cost_table, efficiency_table, reference_tables
 from rewardsmith.search.loop import NoReward
@@ -48,7 +50,7 @@ def reproduce(
 
     With several tasks, each gets a run folder inside `out`, and the summary holds the tables that compare them.
     `llm` writes the rewards that arms design; `{task}` in it is filled in, so that each can have a batch folder.
-    `max_cost` caps each of those searches.
+    `max_cost` caps the total over all its searches and extractions, and over all resumes.
     """
     experiment, root = read_experiment(name), Path(out or Path("runs", Path(name).stem))
     if strangers := [task for task in tasks if task not in experiment.tasks]:
@@ -87,13 +89,17 @@ class _Reproduction:
     llm: str
     caps: Caps
     quiet: bool
-    empty_handed: list[tuple[str, str]] = field(default_factory=list)  # the tasks and arms whose search found nothing
+    warnings: list[tuple[str, str]] = field(default_factory=list)  # about its searches, each with its task
 
     def run(self, task: str, out: Path) -> Summary:
         experiment = self.experiment
         setup = configure(task, self._settings(task))
         plans: dict[str, arms.Plan] = {}
-        with claim(out, {"command": "reproduce", **setup.record()}) as folder:
+        # Unlike an arm's runs, an extracted reward is found by the arm's name alone.
+        extracted = {
+            f"arm {arm.name!r}": arm.reward.model_dump() for arm in experiment.arms if not isinstance(arm.reward, str)
+        }
+        with claim(out, {"command": "reproduce", **setup.record(), **extracted}) as folder:
             for arm in experiment.arms:
                 if arm.init is not None and arm.init not in plans:
                     raise RewardsmithError(unknown("earlier arm", arm.init, plans))
@@ -108,11 +114,7 @@ class _Reproduction:
                 trained, records = arms.train_arms([*plans.values()], setup, runner, folder)
             summary = arms.summarize("reproduce", setup, trained, records)
             summary.goal = experiment.title
-            summary.warnings += [
-                f'"{name}" found no reward that could be trained on, so it trained on the unshaped task'
-                for own, name in self.empty_handed
-                if own == task
-            ]
+            summary.warnings += [text for own, text in self.warnings if own == task]
             summary.levels = [level for config in experiment.levels for level in _levels(config, setup)]
             summary.tables = [efficiency_table(summary, threshold) for threshold in experiment.thresholds]
             if experiment.reference:
@@ -126,7 +128,7 @@ class _Reproduction:
 
     def _reward(self, arm: ArmConfig, task: str, out: Path) -> str | Path:
         if not (config := arm.design):
-            return arm.reward if isinstance(arm.reward, str) else _extract(arm.name, arm.reward, self.root, self.quiet)
+            return arm.reward if isinstance(arm.reward, str) else self._extract(arm.name, arm.reward)
         data, folder = None, out / "searches" / arms.slug(arm.name)
         if config.labels:
             data = out / f"labels-{config.labels}"
@@ -140,26 +142,56 @@ class _Reproduction:
             task, self.experiment.goals[task], llm=llm, form="program", settings=settings, preferences=data
         )
         try:
-            carry_out(brief, folder, self.caps, self.quiet, confirm=False)
+            with self._share_of_caps(llm, folder) as caps:
+                search = carry_out(brief, folder, caps, self.quiet, confirm=False)
         except NoReward:
             # That is a result, and a usual one for a small model at a high temperature.
-            self.empty_handed.append((task, arm.name))
+            text = f'"{arm.name}" found no reward that could be trained on, so it trained on the unshaped task'
+            self.warnings.append((task, text))
             return UNSHAPED
+        if any("--max-cost" in text for text in search.warnings):
+            self.warnings.append((task, f'--max-cost stopped the search for "{arm.name}" before its end'))
         return folder / "reward.py"
 
+    def _extract(self, name: str, config: ExtractConfig) -> Path:
+        data = self.root / "data" / arms.slug(f"{config.task}-{config.policy}")
+        reward = self.root / "rewards" / arms.slug(name)
+        if not (reward / FIGURES).exists():
+            collect(config.task, config.policy, out=data, quiet=self.quiet)
+            with self._share_of_caps(config.llm, reward) as caps:
+                extract(
+                    config.method,
+                    data,
+                    out=reward,
+                    llm=config.llm,
+                    settings=config.settings,
+                    max_cost=caps.cost,
+                    price=caps.price,
+                    quiet=self.quiet,
+                )
+        return reward
 
-def _extract(name: str, config: ExtractConfig, root: Path, quiet: bool) -> Path:
-    data, reward = root / "data" / arms.slug(f"{config.task}-{config.policy}"), root / "rewards" / arms.slug(name)
-    if not (reward / FIGURES).exists():
-        collect(config.task, config.policy, out=data, quiet=quiet)
-        extract(config.method, data, out=reward, llm=config.llm, settings=config.settings, quiet=quiet)
-    return reward
+    @contextmanager
+    def _share_of_caps(self, llm: str, folder: Path) -> Iterator[Caps]:
+        """The caps for the run in `folder`: what the experiment's other runs have left. A local model is free."""
+        is_local = llm.partition(":")[0] == "local"
+        if is_local or self.caps.cost is None:
+            yield Caps() if is_local else self.caps
+            return
+        others = spent_beside(folder, self.root)
+        try:
+            yield replace(self.caps, cost=float(max(0, Fraction(str(self.caps.cost)) - others)))
+        except BudgetSpent as error:
+            raise BudgetSpent(
+                f"the experiment's other runs have spent ${float(others):.4f} of ${self.caps.cost:g}. "
+                f"In {folder}, {error}"
+            ) from error
 
 
 def _figures(source: str) -> dict[str, Any]:
     """What `extract` recorded beside a reward, if it made it."""
     path = packaged.rewards().get(source, Path(source)) / FIGURES
-    return json.loads(read_bytes(path)) if source and path.is_file() else {}
+    return read_json(path, "delete it and run the command again") if source and path.is_file() else {}
 
 
 def _levels(config: LevelConfig, setup: Setup) -> list[Level]:

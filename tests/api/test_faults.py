@@ -1,0 +1,193 @@
+"""Faults from outside: each gives a right result or one clear error, and loses nothing."""
+
+import json
+import resource
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import filelock
+import pytest
+from chat_server import ChatServer, completion
+
+import rewardsmith as rs
+from rewardsmith.data.preferences import DATABASE, Preferences
+from rewardsmith.preferences import proxy
+from rewardsmith.preferences.pool import FITTED_AT, Pool
+from rewardsmith.search.writing import MAX_TOKENS
+
+TASK = "toy_envs:Corridor"
+QUICK = {"workers": 0, "envs": 8, "rollout_steps": 32, "curve_points": 4, "learning_rate": 3e-3}
+PROGRAM = "```python\ndef reward(action):\n    return action - 1\n```"
+EXPERIMENT = f"""
+title = "Two searches"
+tasks = ["{TASK}"]
+goals = {{ "{TASK}" = "Go far." }}
+arms = [{{ name = "first", design = {{}} }}, {{ name = "second", design = {{}} }}]
+"""
+
+
+@pytest.fixture(scope="module")
+def server():
+    with ChatServer(lambda _: completion(PROGRAM, usage=(3000, 100))) as running, pytest.MonkeyPatch.context() as patch:
+        running.serve_clients(patch)
+        yield running
+
+
+def design(out):
+    settings = QUICK | {"candidates": 1, "rounds": 1, "race": False, "race_seeds": 1}
+    return rs.design(TASK, "Go.", out=out, llm="openai:m", seeds=1, steps=1000, settings=settings, quiet=True)
+
+
+@pytest.fixture(scope="module")
+def finished(server, tmp_path_factory):
+    design(out := tmp_path_factory.mktemp("run"))
+    return out
+
+
+@pytest.fixture
+def run(finished, server, tmp_path):
+    server.requests.clear()
+    return shutil.copytree(finished, tmp_path / "run")
+
+
+@pytest.fixture(scope="module")
+def collected(tmp_path_factory):
+    out = tmp_path_factory.mktemp("data")
+    rs.collect(TASK, "random", out=out, episodes=24, settings={"snapshots": 1, "length": 6})
+    return out
+
+
+@pytest.fixture
+def data(collected, tmp_path):
+    return shutil.copytree(collected, tmp_path / "data")
+
+
+def label(data, pairs=4):
+    return rs.label(data, teacher="simulated", pairs=pairs, task=TASK, quiet=True)
+
+
+def cut_off(content):
+    return content[: len(content) // 2]
+
+
+def newer(content):
+    return content.replace(b'"format": 1', b'"format": 2').replace(b'"format":"1"', b'"format":"2"')
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("pattern", ["run.json", "replies/reply-*", "replies/spending.json", "race/*/*/checkpoint*"])
+@pytest.mark.parametrize(
+    ("spoil", "message"), [(cut_off, "is damaged|is not a"), (newer, "has format 2.*upgrade rewardsmith")]
+)
+def test_a_stored_file_that_cannot_be_read_is_named_and_nothing_is_touched(run, server, pattern, spoil, message):
+    (path,) = run.glob(pattern)
+    path.write_bytes(spoil(path.read_bytes()))
+    before = contents(run)
+    with pytest.raises(rs.RewardsmithError, match=message) as raised:
+        design(run)
+    assert str(path) in str(raised.value)
+    assert contents(run) == before
+    assert not server.requests
+
+
+def test_labels_that_cannot_be_read_are_named_and_kept(data):
+    label(data)
+    with closing(sqlite3.connect(path := data / DATABASE)) as database:
+        database.execute("PRAGMA user_version = 2")
+    for content, message in (
+        (path.read_bytes(), "has format 2"),
+        (cut_off(path.read_bytes()), "cannot use the labels"),
+    ):
+        path.write_bytes(content)
+        with pytest.raises(rs.RewardsmithError, match=message):
+            label(data, 8)
+        assert path.read_bytes() == content
+
+
+def test_a_checkpoint_that_does_not_fit_is_one_error_and_the_run_resumes(run, server):
+    (checkpoint,) = run.glob("arms/designed-*/*/checkpoint*")
+    size, expected = checkpoint.stat().st_size, json.loads((run / "summary.json").read_text())["arms"][1]["curve"]
+    shutil.rmtree(checkpoint.parent)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2, limits[1]))
+    try:
+        with pytest.raises(rs.RewardsmithError, match=r"cannot write .*checkpoint"):
+            design(run)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(run.rglob("*.partial"))
+    assert design(run).arms[1].curve.score == expected["score"]
+    assert not server.requests
+
+
+def test_a_read_only_folder_is_one_error(run, server):
+    if subprocess.run(["mount", "--bind", "-o", "ro", run, run], capture_output=True).returncode:
+        pytest.skip("a folder cannot be mounted here")
+    try:
+        for out in (run, run / "new"):
+            with pytest.raises(rs.RewardsmithError, match=r"cannot write .*Read-only"):
+                design(out)
+    finally:
+        subprocess.run(["umount", run], check=True)
+    assert not server.requests
+
+
+def test_two_commands_do_not_label_one_data_set(data):
+    with filelock.FileLock(data / ".lock"), pytest.raises(rs.RewardsmithError, match="another command"):
+        label(data)
+    assert not Preferences(data / DATABASE).pairs()
+
+
+def test_labelling_that_is_stopped_and_resumed_draws_the_same_pairs(data, tmp_path, monkeypatch):
+    whole, ask = shutil.copytree(data, tmp_path / "whole"), Pool.ask
+
+    def stop_after_a_fit(pool, teacher):
+        ask(pool, teacher)
+        if pool.store.count() == 100:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(proxy, "RECIPE", proxy.RECIPE._replace(steps=10))
+    figures = label(whole, 110).figures
+    assert Preferences(whole / DATABASE).facts()[FITTED_AT] == "50 100"
+    monkeypatch.setattr(Pool, "ask", stop_after_a_fit)
+    with pytest.raises(KeyboardInterrupt):
+        label(data, 110)
+    assert label(data, 110).figures == figures
+    assert Preferences(data / DATABASE).pairs() == Preferences(whole / DATABASE).pairs()
+
+
+def test_max_cost_caps_all_the_searches_of_an_experiment_together(server, tmp_path):
+    (config := tmp_path / "two.toml").write_text(EXPERIMENT)
+
+    def reproduce(cap):
+        settings = QUICK | {"candidates": 1, "rounds": 1, "race": False, "race_seeds": 1}
+        options = {"llm": "openai:m", "seeds": 1, "steps": 1000, "settings": settings, "quiet": True}
+        return rs.reproduce(config, out=tmp_path / "out", max_cost=cap, price=(0, 1000), **options)
+
+    server.requests.clear()
+    worst, each = MAX_TOKENS / 1000, 0.1
+    for _ in range(2):
+        with pytest.raises(rs.RewardsmithError, match=r"other runs have spent \$0\.1000 .*higher --max-cost"):
+            reproduce(worst + each / 2)
+    assert len(server.requests) == 1
+    assert [arm.name for arm in reproduce(worst + 2 * each).arms] == ["first", "second"]
+    assert len(server.requests) == 2
+
+
+def test_a_killed_command_leaves_no_warning(tmp_path):
+    script = """
+import os, signal
+from rich.console import Console
+from rewardsmith.training.runner import Resources, Runner
+with Runner(Resources(), Console()) as runner:
+    runner._workers(1)
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stderr) == (-9, "")
