@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 from PIL.Image import Image
 
-from rewardsmith.core.spaces import is_picture, leaves
 from rewardsmith.core.transition import Transition, Tree, View
 from rewardsmith.networks.policy import Policy
 from rewardsmith.rewards.interface import RewardFunction
@@ -54,8 +53,6 @@ class FusedTrainer(Trainer):
     def __init__(self, task: Task, settings: Settings) -> None:
         super().__init__(task, settings)
         self.simulator = cast(Simulator, task.engine)
-        parts = jax.tree.leaves(leaves(task.observation_space))
-        self._pictures = any(is_picture(part.shape, part.dtype) for part in parts)
         self._start = jax.jit(self._first_state)
         self._advance = jax.jit(self._updates)
         self._roll, self._learn = jax.jit(self.roll), jax.jit(self.learn)
@@ -126,12 +123,8 @@ class FusedTrainer(Trainer):
     def _view(self, envs: Tree) -> View:
         return _join(jax.vmap(self.simulator.view)(envs))
 
-    def _kept(self, view: View) -> View | None:
-        """What a loop carries to its next step. Pictures are costly to draw; other views are cheap to make again."""
-        return view if self._pictures else None
-
-    def _step(self, policy: Policy, envs: Tree, kept: View | None, noise: Tree | None) -> tuple[Tree, Rollout]:
-        before, agent = self._view(envs) if kept is None else kept, self.agent
+    def _step(self, policy: Policy, envs: Tree, before: View, noise: Tree | None) -> tuple[Tree, Rollout]:
+        agent = self.agent
         outputs, values = agent.respond(policy, agent.features(policy, before.obs))
         choice = agent.head.choose(outputs, policy.weights.log_std, noise)
         envs, transition = self._act(envs, before, agent.head.action(choice))
@@ -153,20 +146,20 @@ class FusedTrainer(Trainer):
         # Resetting inside every step would cost more than stepping, so new episodes come from a pool.
         size = self.settings.reset_pool or max(count, steps)
         firsts = self._reset(reset_key, size)
-        pool = firsts, self._kept(jax.vmap(self.simulator.view)(firsts))
+        pool = firsts, jax.vmap(self.simulator.view)(firsts)
 
         def step(carry: Tree, inputs: Tree) -> tuple[Tree, Tree]:
             (envs, views), (time, noise) = carry, inputs
             following, row = self._step(policy, envs, _join(views), noise)
             transition = row.transition
-            views = jax.tree.map(lambda new, old: new.reshape(old.shape), self._kept(transition.after), views)
+            views = jax.tree.map(lambda new, old: new.reshape(old.shape), transition.after, views)
             ended = (transition.terminated | transition.truncated)[:: self.task.agents]
             drawn = (jnp.arange(count) + time) % size
             carry = jax.tree.map(lambda new, old: jax.vmap(jnp.where)(ended, new[drawn], old), pool, (following, views))
             return carry, (row, envs)
 
         noise = self.agent.head.noise(noise_key, (steps, count * self.task.agents))
-        first = envs, self._kept(jax.vmap(self.simulator.view)(envs))
+        first = envs, jax.vmap(self.simulator.view)(envs)
         (envs, _), history = jax.lax.scan(step, first, (jnp.arange(steps), held(noise) if hold else noise))
         return envs, history
 
@@ -222,11 +215,11 @@ class FusedTrainer(Trainer):
             time, envs, view, tally = carry
             noise = self.agent.head.noise(jax.random.fold_in(key, time), (episodes * self.task.agents,))
             envs, (transition, *_) = self._step(policy, envs, view, None if self.settings.greedy else noise)
-            return time + 1, envs, self._kept(transition.after), tally.add(self.task, transition, jnp.bool_(True))
+            return time + 1, envs, transition.after, tally.add(self.task, transition, jnp.bool_(True))
 
         def running(carry: Tree) -> Tree:
             return (carry[0] < self.episode_limit) & ~carry[3].ended.all()
 
-        view = self._kept(self._view(envs))
+        view = self._view(envs)
         empty = Tally.start(self.task, jax.eval_shape(self._step, policy, envs, view, None)[1].transition)
         return jax.lax.while_loop(running, step, (0, envs, view, empty))[3].result(self.task)
