@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Makes the packaged Crafter knowledge from a strong model's stored replies. Arguments choose among the methods.
-# The requests hold captions of the collected data. On a processor that rounds differently the data differs, and
-# `extract` then asks for new replies. It exits with 3 while any request waits for its reply.
+# The requests hold captions of collected data, which differs with the processor's rounding. So the data is stored too.
+# It came from `rewardsmith collect crafter/game --episodes 300 --steps 400000`, with learning_rate=0.002,
+# entropy=0.005, gae_lambda=0.9 and bonus_weight=0.003. This exits with 3 while any request waits for its reply.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 packaged=src/rewardsmith/tasks/crafter/rewards
@@ -20,9 +21,7 @@ extract() {
     -exec cp {} "$packaged/$1" \;
 }
 
-[ -d "$runs/crafter-data/data" ] ||
-  rewardsmith collect crafter/game --episodes 300 --steps 400000 --set workers=0 --set learning_rate=0.002 \
-    --set entropy=0.005 --set gae_lambda=0.9 --set bonus_weight=0.003 --out "$runs/crafter-data"
+[ -d "$runs/crafter-data/data" ] || python3 -m tarfile --extract benchmarks/replies/crafter-data.tar.xz "$runs"
 status=0
 for name in ${@:-pref goal code pref-pixels goal-pixels}; do
   if [[ $name != *-pixels ]]; then

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Makes the packaged BabyAI knowledge from a strong model's stored replies. Arguments choose among the methods.
-# The requests hold captions of the collected data. On a processor that rounds differently the data differs, and
-# `extract` then asks for new replies.
+# The requests hold captions of collected data, which differs with the processor's rounding. So the data is stored too.
+# It came from `rewardsmith collect babyai/goto-mixed --set half_precision=false`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 packaged=src/rewardsmith/tasks/babyai/rewards
 
-[ -d runs/babyai-data ] || rewardsmith collect babyai/goto-mixed --out runs/babyai-data
+[ -d runs/babyai-data ] || python3 -m tarfile --extract benchmarks/replies/babyai-data.tar.xz runs
 for method in ${@:-code pref goal motif ellm}; do
   # ELLM's cache of calls is the goal library.
   rewardsmith extract "$method" runs/babyai-data --llm "batch:benchmarks/replies/babyai-${method/ellm/goal}" \

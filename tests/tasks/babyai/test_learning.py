@@ -46,7 +46,7 @@ def test_reward_scale_multiplies_the_summed_reward(replaces, expected):
     trainer = FusedTrainer(TASK, settings(envs=2, rollout_steps=4, reward_scale=10))
     state = jax.tree.map(zeros, jax.eval_shape(lambda: trainer._first_state(trainer.new_policy(0), Constant(False), 0)))
     shapes = jax.eval_shape(lambda: trainer._from_reset(state.learner.policy, 2, 4, False)[0])
-    transition, choice, active = jax.tree.map(zeros, shapes)
+    transition, choice, active, _ = jax.tree.map(zeros, shapes)
     rollout = Rollout(transition._replace(task_reward=transition.task_reward + 2), choice, ~active)
     log = jax.jit(trainer.learn)(Run(state, Constant(replaces), 1), rollout)[1]
     assert log.learner["reward"] == expected

@@ -41,6 +41,7 @@ PAPER = {
     "value_weight": 0.25,  # the table's 0.5 multiplies half the squared error
     "max_grad_norm": 0.5,
     "one_hot": False,
+    "half_precision": False,
     "convolutions": (32, 64, 64),
     "shared": (512,),
     "hidden": (),
