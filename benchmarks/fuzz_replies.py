@@ -1,28 +1,22 @@
 """A seeded fuzzer for the reply parsers: `python benchmarks/fuzz_replies.py --minutes 10 --seed 0`.
 
 It looks for exceptions other than rewardsmith's own, for time that grows faster than the input, and for a known
-answer, planted among noise, that does not come back. It prints the shortest case of each kind, and then exits with 1.
+answer, planted among noise, that does not come back.
 """
 
-import argparse
 import ast
 import json
-import sys
 import tempfile
-import time
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from random import Random
 
-from rewardsmith.core.errors import RewardsmithError
+from fuzzing import Finding, attempt, check_growth, fuzz, watching
+
 from rewardsmith.llm import Caps, Message, Reply, Request, extract_code, extract_json, open_llm, prose
 from rewardsmith.llm.judging import log_odds_of_a
 from rewardsmith.llm.parsing import without_thinking
-
-Finding = tuple[str, str] | None
-"""The kind of fault, and the input that shows it."""
 
 PIECES = [
     *"{}[]()\"'\\`~#:,=@/*<>.-+ \t\n\r\f\0\ufeff\u2028\ud83dé😀aAB1",
@@ -79,25 +73,15 @@ def dressed(random: Random, answer: str, decoy: str) -> str:
     return text.replace("\n", random.choice(["\n", "\n", "\r\n"]))
 
 
-def attempt(parser: Callable[[str], object], text: str) -> object:
-    with suppress(RewardsmithError):
-        return parser(text)
-    return None
-
-
-def any_text(random: Random) -> Finding:
+def any_text(random: Random) -> None:
     text = soup(random, 40)
     if random.random() < 0.5:
         text = f"```python\n{soup(random, 3)}\ndef reward(obs):\n    return x + f()\n{soup(random, 3)}\n```\n{text}"
     for parser in (*PARSERS, letter):
-        try:
-            attempt(parser, text)
-        except Exception as error:
-            return f"{parser.__name__} raised {type(error).__name__}", text
-    return None
+        attempt(parser.__name__, parser, text)
 
 
-def planted_json(random: Random) -> Finding:
+def planted_json(random: Random) -> None:
     value = {"reason": random.choice(STRINGS), "weights": {random.choice(STRINGS): [random.randint(-9, 9), {}]}}
     answer = json.dumps(value, indent=random.choice([None, 2]), ensure_ascii=random.random() < 0.5)
     decoy = fenced(random, json.dumps({"draft": "long " * 30}), "json")
@@ -106,12 +90,12 @@ def planted_json(random: Random) -> Finding:
     )
     text = dressed(random, shown, decoy)
     with suppress(TypeError, ValueError):
-        if json.loads(attempt(extract_json, text)) == value:
-            return None
-    return "wrong JSON", text
+        if json.loads(attempt("extract_json", extract_json, text)) == value:
+            return
+    raise Finding("wrong JSON", text)
 
 
-def planted_code(random: Random) -> Finding:
+def planted_code(random: Random) -> None:
     body = "".join(f"    {line}\n" for line in random.choices(STATEMENTS, k=random.randint(0, 3)))
     parts = [f"SCALE = {random.randint(1, 9)}", "def near(x):\n    return x * SCALE"]
     parts.append(f"def reward(obs):\n    x = near(obs)\n{body}    return x")
@@ -122,40 +106,29 @@ def planted_code(random: Random) -> Finding:
     )
     text = dressed(random, random.choice([f"\n{noise(random)}\n".join(fences)] * 3 + [whole]), decoy)
     with suppress(TypeError, SyntaxError):
-        if ast.dump(ast.parse(attempt(extract_code, text))) == ast.dump(ast.parse(whole)):
-            return None
-    return "wrong code", text
+        if ast.dump(ast.parse(attempt("extract_code", extract_code, text))) == ast.dump(ast.parse(whole)):
+            return
+    raise Finding("wrong code", text)
 
 
-def planted_prose(random: Random) -> Finding:
+def planted_prose(random: Random) -> None:
     text = dressed(random, f"KEPT\n{fenced(random, 'HIDDEN', 'python')}\nKEPT", "HIDDEN")
     found = prose(text)
-    return None if found.count("KEPT") == 2 and "HIDDEN" not in found else ("wrong prose", text)
+    if found.count("KEPT") != 2 or "HIDDEN" in found:
+        raise Finding("wrong prose", text)
 
 
-def growth(random: Random) -> Finding:
-    """Eight times the input may take twenty times the time, where a quadratic parser takes sixty-four."""
+def growth(random: Random) -> None:
     start, unit, end = (
         random.choice(["", "```python\n", "def reward(obs):\n", soup(random, 3)]),
         soup(random, 4),
         soup(random, 2),
     )
-
-    def seconds(parser: Callable[[str], object], size: int) -> float:
-        text, began = start + unit * (size // len(unit)) + end, time.process_time()
-        attempt(parser, text)
-        return time.process_time() - began
-
     for parser in (*PARSERS, letter):
-        # Only a slow case is timed again, and it must be slow twice.
-        if seconds(parser, 8000) > 0.01 and all(
-            seconds(parser, 64_000) > 20 * seconds(parser, 8000) + 0.2 for _ in "12"
-        ):
-            return f"{parser.__name__} is slower than linear", f"{start!r} + {unit!r} * n + {end!r}"
-    return None
+        check_growth(parser.__name__, parser, start, unit, end)
 
 
-def batch_file(random: Random) -> Finding:
+def batch_file(random: Random) -> None:
     """A sound file gives the planted replies, however it was saved. A damaged one gives replies or our error."""
     requests = [Request((Message("user", "Hi."),), sample=sample) for sample in range(3)]
     answers = [soup(random, 6).replace("\ud83d", "") for _ in requests]
@@ -174,38 +147,14 @@ def batch_file(random: Random) -> Finding:
         text = text.replace(old, f": {junk}", 1)
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "replies.jsonl").write_bytes(text.encode(errors="surrogatepass"))
-        try:
+        with watching("a batch file", text, may_refuse=damaged):
             for _ in ("first", "resumed"):
                 llm = open_llm(f"batch:{name}", Path(name) / "store", Caps(price="1,1"))
                 found = [reply.content.encode().decode() for reply in llm.write(requests)]
                 assert llm.spent is not None
-        except RewardsmithError:
-            return None if damaged else ("a sound batch file was refused", text)
-        except Exception as error:
-            return f"a batch file raised {type(error).__name__}", text
-    return None if damaged or found == answers else ("wrong batch reply", text)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=1)
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    weights = {any_text: 30, planted_json: 20, planted_code: 20, planted_prose: 5, growth: 1, batch_file: 1}
-    random, deadline = Random(options.seed), time.monotonic() + 60 * options.minutes
-    cases, faults, shortest = Counter[str](), Counter[str](), dict[str, str]()
-    while time.monotonic() < deadline:
-        (check,) = random.choices(list(weights), list(weights.values()))
-        cases[check.__name__] += 1
-        if finding := check(random):
-            kind, text = finding
-            faults[kind] += 1
-            shortest[kind] = min(shortest.get(kind, text), text, key=len)
-    print(f"{cases.total():,} cases, {faults.total():,} faults: {dict(cases)}")
-    for kind, text in shortest.items():
-        print(f"{kind}, {faults[kind]:,} times: {text!a:.600}")
-    sys.exit(bool(faults))
+            if not damaged and found != answers:
+                raise Finding("wrong batch reply", text)
 
 
 if __name__ == "__main__":
-    main()
+    fuzz(__doc__, {any_text: 30, planted_json: 20, planted_code: 20, planted_prose: 5, growth: 1, batch_file: 1})

@@ -25,6 +25,7 @@ def file(tmp_path):
         "sep=;\n" + CLEAN.replace(",", ";") + ";;\n",
         "My labels\n\n" + CLEAN.replace(",", "\t"),
         'Choice , "Left", RIGHT,notes\n Left ,0.0,"1","two\nlines"\nCan\N{RIGHT SINGLE QUOTATION MARK}t tell,2,3\n',
+        "left,right,choice,note\n0,1,left,café\n2,3,unsure,\n".encode("cp1252"),
         CLEAN + "# more\n4,5,\n" + CLEAN + "1,0,right\n",
     ],
 )

@@ -58,7 +58,7 @@ def test_a_custom_id_never_changes():
 
 def test_replies_saved_on_windows_are_read(tmp_path):
     line = json.dumps({"custom_id": SAMPLES[0].key, "response": body("7")})
-    (tmp_path / "replies.jsonl").write_bytes(f"\r\n{line}\r\n".encode("utf-8-sig"))
+    (tmp_path / "REPLIES.JSONL").write_bytes(f"\r\n{line}\r\n".encode("utf-8-sig"))
     assert open_llm(f"batch:{tmp_path}", tmp_path / "store").write(SAMPLES[:1])[0].text == "7"
 
 

@@ -1,6 +1,8 @@
 """Turning values into arrays, and the rules that every array operation shares."""
 
+import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import jax.numpy as jnp
@@ -180,15 +182,19 @@ def scatter(array: Array, index: Any, update: Array) -> Data:
     module = backend(array.data, update.data, *(index if isinstance(index, tuple) else [index]))
     if module is jnp:
         spend_operations(6)
-        if not update.shape and isinstance(index, tuple) and all(type(part) is int for part in index):
+        if not update.shape and isinstance(index, tuple) and all(map(_is_position, index)):
             # XLA compiles a chain of scatters far more slowly than a chain of selects.
-            mask = np.zeros(array.shape, bool)
-            mask[index] = True
+            axes = np.indices(array.shape, np.int32, sparse=True)
+            mask = reduce(operator.and_, (part == axis for part, axis in zip(index, axes, strict=False)), np.True_)
             return pick(mask, update.cast(array.kind, jnp), array.cast(array.kind, jnp))
         return jnp.asarray(array.cast(array.kind, jnp)).at[index].set(update.cast(array.kind, jnp))
     data = array.data.copy()
     data[index] = update.data
     return data
+
+
+def _is_position(part: Any) -> bool:
+    return type(part) is int or (is_traced(part) and not part.shape)
 
 
 def count_rows(ragged: Ragged) -> Array:

@@ -19,6 +19,13 @@ from rewardsmith.rewards.program.state import current, limit_held, spend_primiti
 _LONGEST_CHAIN = 128
 _MOVES = dict.fromkeys(("concatenate", "dynamic_slice", "gather", "pad", "rev", "scatter", "slice", "transpose"), 16)
 """How many links of a chain these count as."""
+_KERNELS = {
+    **dict.fromkeys(("div", "rem"), 4),
+    **dict.fromkeys(("reduce_and", "reduce_max", "reduce_min", "reduce_or", "reduce_prod", "reduce_sum"), 4),
+    **dict.fromkeys(("argmax", "argmin", "cumprod", "cumsum", "dot_general", "gather", "sort"), 12),
+    "scatter": 100,
+}
+"""How many primitives these count as, since XLA compiles each apart from its neighbours."""
 
 
 def staged(evaluate: Callable[[], Any]) -> Any:
@@ -76,7 +83,7 @@ def _size(equation: JaxprEqn) -> tuple[int, int]:
     inner = [_sizes_within(jaxpr) for jaxpr in jaxprs_in_params(equation.params)] if equation.params else []
     own = _MOVES.get(equation.primitive.name, 1)
     if not inner:
-        return 1, own
+        return _KERNELS.get(equation.primitive.name, 1), own
     return sum(count for count, _ in inner), own - 1 + max(length for _, length in inner)
 
 

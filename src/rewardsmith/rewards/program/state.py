@@ -21,7 +21,7 @@ MAX_LENGTH = 10_000
 MAX_INTEGER_BITS = 1024
 MAX_ARRAY_SIZE = 2**20
 MAX_ELEMENTS = 2**25
-MAX_PRIMITIVES = 30_000
+MAX_PRIMITIVES = 15_000
 # For arrays that depend on the data: a fixed allowance, and one for each element of the arguments.
 MAX_HELD = (2**14, 16)
 MAX_WORK = (2**20, 1024)
