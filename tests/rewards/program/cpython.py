@@ -4,6 +4,7 @@ import copy
 import math
 import traceback
 import warnings
+from functools import lru_cache
 
 import jax
 import numpy as np
@@ -11,11 +12,16 @@ import numpy as np
 from rewardsmith.rewards.program import describe_fault, parse_program
 
 
+@lru_cache(maxsize=1)
+def bytecode(source):
+    return compile(source, "<program>", "exec")
+
+
 def run_in_cpython(source, name, arguments):
     """The result and None, or None and the line that raised."""
     namespace = {"np": np, "math": math}
     with warnings.catch_warnings(action="ignore"):
-        exec(compile(source, "<program>", "exec"), namespace)  # noqa: S102
+        exec(bytecode(source), namespace)  # noqa: S102
         try:
             return namespace[name](**copy.deepcopy(arguments)), None
         except Exception as error:
@@ -34,7 +40,9 @@ def assert_same(actual, expected, context):
             assert_same(one, other, context)
     else:
         assert np.shape(actual) == np.shape(expected), context
-        np.testing.assert_allclose(np.float64(actual), np.float64(expected), rtol=2e-4, atol=2e-5, err_msg=context)
+        actual, expected = np.float64(actual), np.float64(expected)
+        if not (actual == expected).all():
+            np.testing.assert_allclose(actual, expected, rtol=2e-4, atol=2e-5, err_msg=context)
 
 
 def widen(leaf):
@@ -48,13 +56,24 @@ def assert_agrees(source, **batches):
     batches = {key: batches[key] for key in module.parameters(name) if key in batches}
     lowered = jax.jit(jax.vmap(lambda arguments: module.run(name, arguments))).lower(batches)
     results, faults = jax.device_get(lowered.compile({"xla_backend_optimization_level": 0})(batches))
+    return assert_rows_agree(source, name, batches, results, faults)
+
+
+def assert_rows_agree(source, name, batches, results, faults):
     for row, fault in enumerate(faults):
         arguments = jax.tree.map(lambda leaf, row=row: widen(leaf)[row], batches)
         expected, line = run_in_cpython(source, name, arguments)
-        context = f"{source}\n{arguments}\nCPython raised at {line}; {describe_fault(fault)}"
+        shown = jax.tree.map(lambda leaf: leaf.tolist(), arguments)
+        context = f"{source}\n{shown}\nCPython raised at {line}; {describe_fault(fault)}"
         if line is None:
             assert fault == 0, context
             assert_same(jax.tree.map(lambda leaf, row=row: leaf[row], results), expected, context)
         else:
             assert describe_fault(fault).startswith(f"line {line}:"), context
     return np.count_nonzero(faults)
+
+
+def always_raises(source, batches):
+    """Whether CPython raises on every row, in which case the compiler may refuse the program."""
+    rows = zip(*map(widen, batches.values()), strict=True)
+    return all(run_in_cpython(source, "reward", dict(zip(batches, row, strict=True)))[1] for row in rows)
