@@ -29,8 +29,9 @@ def test_the_moments_are_those_of_full_precision():
     np.testing.assert_allclose(half[:2], full[:2], atol=1e-5)
 
 
-@pytest.mark.parametrize(("activation", "shared"), [("tanh", ()), ("relu", (12,))])
-def test_responses_and_gradients_are_close_to_full_precision(activation, shared):
+# Rounding can switch a relu that is near 0, which changes that sample's whole gradient.
+@pytest.mark.parametrize(("activation", "shared", "error"), [("tanh", (), 0.02), ("relu", (12,), 0.1)])
+def test_responses_and_gradients_are_close_to_full_precision(activation, shared, error):
     policy = new_policy(activation, shared)
     policy = policy._replace(obs_moments=FULL.observe(policy.obs_moments, OBS, COUNTED))
 
@@ -43,4 +44,4 @@ def test_responses_and_gradients_are_close_to_full_precision(activation, shared)
 
     for full, half in zip(results(FULL), results(HALF), strict=True):
         assert (half.shape, half.dtype) == (full.shape, np.float32)
-        assert np.linalg.norm(half - full) <= 0.03 * np.linalg.norm(full)
+        assert np.linalg.norm(half - full) <= error * np.linalg.norm(full)
