@@ -4,6 +4,7 @@ import importlib
 import io
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -153,3 +154,11 @@ def test_a_data_sets_pictures_are_jpeg_and_never_postscript():
         file["episode_0/observations/eye"] = np.stack([np.frombuffer(program.getvalue(), np.uint8)] * 2)
     with pytest.raises(rs.RewardsmithError, match="not JPEG"):
         read_recording(Path("films"))
+
+
+def test_workers_import_nothing_from_the_current_folder():
+    Path("selectors.py").write_text(PLANTED)
+    script = "from rewardsmith.training import workers; print(workers.start(1)[0].submit(abs, -7).result())"
+    # -P is how the `rewardsmith` command starts: without the current folder on its path.
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, timeout=120, check=True)
+    assert done.stdout == "7\n"

@@ -33,7 +33,7 @@ def play(job: Job, change: Callable[[Policy], Policy] = lambda policy: policy) -
     """`EPISODES` episodes of the policy that `job` left. They start alike for all jobs with one seed."""
     trainer = trainer_for(job.task, job.settings)
     policy = change(checkpoints.load_policy(job.folder, trainer.new_policy(0)))
-    transitions, _, active = trainer.play(policy, EPISODES, trainer.episode_limit, job.seed, job.task.shown_keys)
+    transitions, _, active, _ = trainer.play(policy, EPISODES, trainer.episode_limit, job.seed, job.task.shown_keys)
     teams = first_episodes(transitions, active, job.task.agents, trainer.episode_limit, job.seed)
     return [episode for team in teams for episode in team]
 

@@ -1,6 +1,7 @@
 """Worker processes. JAX is not imported at the top, because a worker's environment must be set before JAX starts."""
 
 import contextlib
+import multiprocessing.resource_tracker
 import os
 import signal
 import threading
@@ -8,6 +9,7 @@ import time
 from typing import Any
 
 import loky
+import loky.backend.resource_tracker
 import platformdirs
 import psutil
 from loky.backend.context import LokyContext
@@ -25,6 +27,8 @@ ENVIRONMENT = {
     "SDL_VIDEODRIVER": "dummy",
 }
 CACHE_FOLDER, CACHE_SECONDS = "JAX_COMPILATION_CACHE_DIR", "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"
+# Without it, a new Python process imports from the current folder, which may be someone else's run.
+SAFE_PATH = "PYTHONSAFEPATH"
 JAX_CACHE_SECONDS = 1.0  # JAX's default
 
 _progress: Any = None
@@ -32,13 +36,25 @@ _progress: Any = None
 
 def start(count: int) -> tuple[loky.ProcessPoolExecutor, Any]:
     """`count` workers, and the queue on which they tell of their steps. Loky needs no `__main__` guard in scripts."""
+    _start_trackers()
     context = LokyContext()  # not by its name, which joblib's copy of loky takes over
     queue = context.SimpleQueue()
-    environment = ENVIRONMENT | compilation_cache()
+    environment = ENVIRONMENT | compilation_cache() | {SAFE_PATH: "1"}
     pool = loky.ProcessPoolExecutor(
         count, context=context, initializer=_initialize, initargs=(queue, os.getpid()), env=environment
     )
     return pool, queue
+
+
+def _start_trackers() -> None:
+    """Loky's two helper processes take this one's environment. The user's own scripts must not get `SAFE_PATH`."""
+    before, os.environ[SAFE_PATH] = os.environ.get(SAFE_PATH, ""), "1"
+    try:
+        loky.backend.resource_tracker.ensure_running()
+        if os.name == "posix":
+            multiprocessing.resource_tracker.ensure_running()
+    finally:
+        os.environ[SAFE_PATH] = before
 
 
 def compilation_cache() -> dict[str, str]:
@@ -72,6 +88,7 @@ def configure_jax() -> None:
 
 def _initialize(queue: Any, parent: int) -> None:
     global _progress
+    os.environ.pop(SAFE_PATH)
     configure_jax()
     _progress = queue
     signal.signal(signal.SIGINT, signal.SIG_IGN)
