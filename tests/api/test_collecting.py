@@ -52,6 +52,13 @@ def test_each_agent_of_a_jax_task_gets_an_episode(tmp_path):
     assert len({episode.obs.tobytes() for episode in dataset.episodes}) == 12
 
 
+def test_a_data_set_is_played_again_as_it_was(tmp_path):
+    first = at_random("spread", tmp_path / "first", episodes=4)
+    again = collect("spread", tmp_path / "first", out=tmp_path / "again")
+    jax.tree.map(lambda *both: np.testing.assert_allclose(*both, atol=1e-5), first.episodes, again.episodes)
+    assert_same(again, read_dataset(tmp_path / "again"))
+
+
 def test_an_agent_that_leaves_has_a_shorter_episode(tmp_path):
     assert lengths(at_random("toy_envs:Leavers", tmp_path, episodes=2)) == [2, 6, 2, 6]
 

@@ -98,9 +98,8 @@ def reward(obs, next_obs, action, past_actions, agent_index, time, prev_time):
     setup = configure(CREW, QUICK)
     reward, trainer = Program(source, setup.task.spec), trainer_for(setup.task, setup.settings)
     function = bind(reward, setup.task, 0.9)
-    steps, _, active = trainer.play(trainer.new_policy(0), 1, 6, 0, function.info_keys)
-    first = jax.vmap(function.init)(jax.tree.map(lambda leaf: leaf[0], steps.before))
-    trained = np.asarray(function.pay(first, steps)[1].value)
+    steps, _, active = trainer.play(trainer.new_policy(0), 1, 6, 0, function.info_keys)[:3]
+    trained = np.asarray(function.pay(function.first_states(steps), steps)[1].value)
     exported = runpy.run_path(str(rs.export(reward, tmp_path / "out.py")))["Rewarded"]
     seed = int(np.random.default_rng((0, 2)).integers(2**31, size=1)[0])  # that of `play`
     for env in (rs.wrap(Crew(), reward), exported(Crew())):

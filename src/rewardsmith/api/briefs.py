@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rewardsmith.api import arms
-from rewardsmith.api.configuring import Setup, TaskName, configure
+from rewardsmith.api.configuring import Setup, TaskName, configure, recorded_llm
 from rewardsmith.api.loading import load
 from rewardsmith.api.preferring import Taste, read_taste
 from rewardsmith.core.errors import RewardError, RewardsmithError, TaskError, unknown
@@ -53,7 +53,7 @@ class Brief:
             **self.setup.record(),
             **self.setup.search.model_dump(exclude={"rounds"}),
             "first_seed": self.setup.budget.first_seed,
-            "llm": "batch" if self.llm.startswith("batch:") else self.llm,
+            "llm": recorded_llm(self.llm),
             "init": arms.policies_digest(self.policies),
             "from": self.previous and self.previous.text(),
             "feedback": self.feedback,

@@ -4,7 +4,6 @@ import math
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +14,7 @@ from pydantic import Field
 from rewardsmith.api import arms
 from rewardsmith.api.configuring import Setup, TaskName, configure
 from rewardsmith.api.folders import IDENTITY, claim
+from rewardsmith.api.repeating import repeated
 from rewardsmith.core.errors import RewardsmithError, require, unknown
 from rewardsmith.core.files import digest, write_atomic
 from rewardsmith.core.validation import Strict, validate
@@ -27,7 +27,6 @@ from rewardsmith.networks.policy import Policy
 from rewardsmith.tasks.task import Task
 from rewardsmith.training import checkpoints
 from rewardsmith.training.evaluation import episode_limit
-from rewardsmith.training.fused import FusedTrainer
 from rewardsmith.training.jobs import Job, trainer_for
 from rewardsmith.training.runner import Runner
 
@@ -104,7 +103,7 @@ def collect(
 def _collect_again(setup: Setup, source: Dataset, out: Path) -> Dataset:
     content = b"".join(episode.actions.tobytes() + str(episode.origin).encode() for episode in source.episodes)
     identity = {"command": "collect", "policy": digest(content), "task": setup.task.spec.record()}
-    return _fill(out, identity, setup.task, "repeated", lambda _: _repeated(setup, source))
+    return _fill(out, identity, setup.task, "repeated", lambda _: repeated(setup, source))
 
 
 def _fill(
@@ -122,41 +121,6 @@ def _fill(
         if not (folder / histograms.IMAGE).exists():
             write_atomic(folder / histograms.IMAGE, histograms.image(dataset))
         return dataset
-
-
-def _repeated(setup: Setup, source: Dataset) -> list[Episode]:
-    """The episodes of `source`, played again from their first states and actions."""
-    task, teams = setup.task, source.teams()
-    trainer = trainer_for(task, setup.settings)
-    if not isinstance(trainer, FusedTrainer) or source.task.env != task.name or len(teams[0]) != task.agents:
-        raise RewardsmithError(
-            f"only a built-in simulator can play episodes again, and only its own; these are of {source.task.env}"
-        )
-    longest, episodes = max(len(episode.actions) for episode in source.episodes), []
-    for start in range(0, len(teams), WIDEST):
-        # One shape for all batches compiles once.
-        batch = [teams[min(index, len(teams) - 1)] for index in range(start, start + WIDEST)]
-        actions = [np.resize(one.actions, (longest, *one.actions.shape[1:])) for team in batch for one in team]
-        transitions = trainer.repeat([team[0].origin for team in batch], np.stack(actions, 1))
-        played = first_episodes(transitions, np.ones_like(transitions.terminated), task.agents, longest, 0)
-        for old, new in zip(chain(*teams[start : start + WIDEST]), chain(*played), strict=False):
-            again = new.cut(len(old.rewards))._replace(origin=old.origin)
-            episodes.append(as_stored(again, task.observation_space))
-            if not _agree(old, again):
-                raise RewardsmithError(
-                    f"episode {len(episodes):,} went differently when played again. The task needs the settings that "
-                    "the data was collected with, but for its form of observation"
-                )
-    return episodes
-
-
-def _agree(old: Episode, new: Episode) -> bool:
-    """Whether they have the same rewards and the same `info`, as far as both have it."""
-    pairs = [
-        (old.rewards, new.rewards),
-        *((old.info[key].value, new.info[key].value) for key in old.info.keys() & new.info),
-    ]
-    return all(first.shape == second.shape and np.allclose(first, second, atol=1e-4) for first, second in pairs)
 
 
 def _find_runs(policy: str | Path, setup: Setup) -> tuple[Path, ...]:

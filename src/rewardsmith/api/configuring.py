@@ -136,6 +136,11 @@ def configure(
     return Setup(built, group(Budget), group(Settings), group(SearchSettings), group(Resources), command)
 
 
+def recorded_llm(llm: str) -> str:
+    """What a run records of `--llm`. A batch's folder is left out, since it may move."""
+    return "batch" if llm.startswith("batch:") else llm
+
+
 def _refuse_clashes(own: Mapping[str, Any], command: Command | None) -> None:
     """A setting that would have no effect must not look as if it had one."""
     if command:

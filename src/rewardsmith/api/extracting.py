@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rewardsmith.api import arms
-from rewardsmith.api.configuring import FIRST_RACE_SEED, Setup, TaskName, configure
+from rewardsmith.api.configuring import FIRST_RACE_SEED, Setup, TaskName, configure, recorded_llm
 from rewardsmith.api.datasets import name_for, refuse_other_spaces
 from rewardsmith.api.folders import claim, write_reward
 from rewardsmith.core.errors import RewardsmithError, TaskError, unknown
@@ -64,7 +64,7 @@ def extract(
     setup = _setup(name_for(dataset.task, task), given, dataset.task)
     race_setups = [_setup(name, given, setup.task.spec) for name in chosen.race_tasks] or [setup]
     corpus = Corpus(dataset, setup.task, chosen.seed, chosen.background)
-    source = "batch" if llm.startswith("batch:") else llm
+    source = recorded_llm(llm)
     identity = {"command": "extract", "method": method, "data": corpus.digest, "seed": chosen.seed, "llm": source}
 
     console = arms.console(quiet)

@@ -39,7 +39,7 @@ def encode(texts: Sequence[str]) -> np.ndarray:
 
 
 def _packs(texts: list[list[int]]) -> Iterator[list[list[int]]]:
-    """Runs of texts with at most `LONGEST` tokens in all. Texts of any length then compile once, with little padding."""
+    """Runs of texts with at most `LONGEST` tokens in all. Any lengths then compile once, with little padding."""
     pack: list[list[int]] = []
     for tokens in texts:
         if sum(map(len, pack)) + len(tokens) > LONGEST:

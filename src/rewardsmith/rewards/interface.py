@@ -62,6 +62,10 @@ class RewardFunction(eqx.Module):
             return jax.lax.scan(streams, states, transitions)
         return states, jax.vmap(streams)(states, transitions)[1]
 
+    def first_states(self, transitions: Transition) -> Tree:
+        """The states for `pay`, where each stream of `transitions` [time, stream] starts with an episode."""
+        return jax.vmap(lambda view: self.init(view))(jax.tree.map(lambda leaf: leaf[0], transitions.before))
+
 
 def raise_for(faults: Mapping[str, Tree]) -> None:
     """Stop if there is a fault, and blame whichever of task and reward it is in. Codes are scalars."""

@@ -21,8 +21,7 @@ SHAPING_RESIDUE = 0.01
 
 @eqx.filter_jit
 def _pay(function: RewardFunction, transitions: Transition) -> Payment:
-    states = jax.vmap(lambda view: function.init(view))(jax.tree.map(lambda leaf: leaf[0], transitions.before))
-    return function.pay(states, transitions)[1]
+    return function.pay(function.first_states(transitions), transitions)[1]
 
 
 class Ledger:
