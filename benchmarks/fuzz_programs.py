@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import time
+import warnings
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -166,5 +167,6 @@ def mutant(random: Random) -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", SyntaxWarning)
     jax.config.update("jax_disable_most_optimizations", True)
     fuzz(__doc__, {generated: 100, mutant: 40, compiled: 2, runaway: 2, long_loop: 0.3})

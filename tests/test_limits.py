@@ -47,6 +47,7 @@ CASES = {
         program("for i in range(300):", "    x = x + np.sin(x[0] * np.ones(4000)).sum()"),
         "elements from its arguments",
     ),
+    "constant for XLA to sort": ("r.py", program("x = np.unique(np.arange(10**6))[int(x[0])]"), "primitives"),
     "large constant": ("r.py", program("x = np.arange(10.0**5)[int(x[0])]"), None),
     "large task": ("task.toml", 1_000_001, "limit of 1,000,000 bytes"),
     "dotted key": ("task.toml", "a." * 400_000 + "a = 1", "limit is 32 levels"),

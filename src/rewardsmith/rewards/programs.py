@@ -3,6 +3,7 @@
 import ast
 import json
 import textwrap
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, Literal
@@ -52,7 +53,7 @@ class Program:
 
     def text(self) -> str:
         """The content of the program's file: ordinary Python, with its task in a closing comment."""
-        source = _with_imports(self.source).rstrip() + "\n"
+        source = _with_imports(self.source.removeprefix("\ufeff")).rstrip() + "\n"
         if self.task is None:
             return source
         record = json.dumps({"format": FORMAT, "task": self.task.record()}, indent=2)
@@ -83,7 +84,8 @@ class Program:
 
 def _with_imports(source: str) -> str:
     """`source` with the imports that the compiler supplies by itself, so that CPython can run it too."""
-    tree = ast.parse(source)
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(source)
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     imported = {
         alias.asname or alias.name for node in tree.body if isinstance(node, ast.Import) for alias in node.names

@@ -17,7 +17,8 @@ FORMS = {
         "a ; b ; a ; b ; 0 ; 1 ; -2 ; 0.5 ; k ; int(k) ; x[0] ; x[1] ; float(x[2]) ; x[-1] ; y[1] ; g[1, 2]",
         """($N + $N) ; ($N - $N) ; ($N * 2) ; (-$N) ; abs($N) ; min($N, $N) ; max($N, $N) ; ($N if $C else $N) ; $I ; $I
         ($N or $N) ; ($N and $N) ; ($N % 2) ; (4 // float($N)) ; $A[$I] ; $L[$I] ; $L[-1] ; $R[0] ; $R[$I] ; $T[$I % 2]
-        $D.get($K, $N) ; $D[$K] ; sum($D.values()) ; max($L, default=$N) ; min($L) ; sorted($L)[0] ; sum($L) ; (1 * late)
+        $D.get($K, $N) ; $D[$K] ; sum($D.values()) ; max($L, default=$N) ; min($L) ; sorted($L)[0] ; sum($L)
+        (1 * late)
         sum(v for v in $A if v > $N) ; ($N if maybe is None else maybe) ; (maybe or $N) ; helper($N) ; $R.sum()
         $R.max() ; $A.min() ; $A.sum() ; $A.mean() ; np.median($A) ; np.ptp($A) ; np.clip($N, -1, $N) ; np.sign($N)
         np.dot($A, x) ; max($L, key=abs) ; min($L, key=lambda v: abs(v - $N)) ; next((v for v in $L if v > $N), $N)
@@ -35,7 +36,8 @@ FORMS = {
         np.argwhere($M == $I).sum() ; np.argwhere($M > $I)[0][1] ; np.where($M == $I)[0].sum() ; $R.size ; $M.argmin()
         np.argsort($A, kind='stable')[$I] ; np.flatnonzero($A)[-1] ; $M[$M > $I].sum() ; $M[$I:$I].sum() ; ($I * k)
         sum(r + c for r, c in np.argwhere($M[:2, :2] > $I)) ; sum(range(min(max($I, 0), 3))) ; np.clip($I, 0, 2)
-        max(range(4), key=lambda i: $A[i]) ; np.unravel_index($M.argmax(), (3, 3))[1] ; np.sign($I) ; len(np.unique($M))""",
+        max(range(4), key=lambda i: $A[i]) ; np.unravel_index($M.argmax(), (3, 3))[1] ; np.sign($I)
+        len(np.unique($M))""",
     ),
     "C": (  # a condition
         "(x[0] > 0) ; (k > 1) ; (a < b) ; (float(x[1]) <= 0) ; (n == 1) ; True",
@@ -105,7 +107,8 @@ FORMS = {
         for a in $A[:2]:¶    if $C:¶        continue$B ; for b in $T:$B¶    if $C:¶        break ; for a in $R[:2]:$B
         for b in x[2:]:¶    if $C:¶        break¶else:$B ; for n, b in enumerate(list($L)):¶    if $C:¶        break
         for key, a in list($D.items()):$B ; for row in m:¶    row += $I ; if maybe is not None:¶    a = maybe$B
-        j = 0¶while j < 2:¶    j += 1¶    if $C:¶        break¶    a += $N ; for b in $T:¶    if $C:¶        return b""",
+        j = 0¶while j < 2:¶    j += 1¶    if $C:¶        break¶    a += $N
+        for b in $T:¶    if $C:¶        return b""",
     ),
 }
 CHOICES = {kind: [re.split(r" ; |\n *", part) for part in parts] for kind, parts in FORMS.items()}

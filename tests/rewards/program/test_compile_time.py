@@ -42,3 +42,10 @@ def test_gradient_passes_through_a_cut_chain():
     function = compile_program(SOURCE.format(update="max(best, obs[x, y])"))
     grid = np.arange(49, dtype=np.float32).reshape(7, 7)
     np.testing.assert_array_equal(jax.grad(function)(grid), grid == 48)
+
+
+def test_a_chain_that_is_cut_by_loops_keeps_its_values_and_gradient():
+    function = compile_program("def f(x):\n    for i in range(20):\n        x = x[::-1] + 1\n    return x[0]")
+    assert "scan" in str(jax.make_jaxpr(function)(np.zeros(2)))
+    value, gradient = jax.jit(jax.value_and_grad(function))(np.float32([3, np.inf]))
+    assert (value, *gradient) == (23, 1, 0)

@@ -58,6 +58,7 @@ def test_faults_on_the_same_inputs_and_line(body):
         "m = np.sqrt(x).reshape(2, 2)\nreturn np.nanmin(m, 0), np.nanmax(m), np.nanmean(m, 1), np.delete(x, 1)",
         "import itertools\nreturn min(x[i] - x[j] * k for i, j in itertools.permutations(range(4), 2))",
         "from itertools import combinations\nreturn sum(a - b for a, b in combinations(x[x > 0], 2))",
+        "m = np.zeros((2, 3))\nm[k % 2, -(k % 3)] = x[0]\nm[-(k % 2)] = 2\nm[1, k % 3] += 1\nreturn m",
         "x[x > 0] *= 2\nx[:k] = 1\nreturn x",
         "for i in range(4):\n    if x[i] > 1:\n        break\nelse:\n    i = -1\nreturn i",
         "i = t = 0\nwhile i < 4:\n    t += x[i]\n    i += 1\nreturn t",

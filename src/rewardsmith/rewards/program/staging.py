@@ -17,6 +17,7 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxprs_in_par
 from rewardsmith.rewards.program.state import current, limit_held, spend_primitives, spend_work
 
 _LONGEST_CHAIN = 128
+_ELEMENTS_PER_PRIMITIVE = 8
 _MOVES = dict.fromkeys(("concatenate", "dynamic_slice", "gather", "pad", "rev", "scatter", "slice", "transpose"), 16)
 """How many links of a chain these count as."""
 _KERNELS = {
@@ -67,13 +68,16 @@ def _charge(closed: ClosedJaxpr) -> None:
     held = most = given = sum(sizes.values())
     work = 0
     for equation in jaxpr.eqns:
+        made = {variable: variable.aval.size for variable in equation.outvars}  # type: ignore[attr-defined]
         if sources := [variable for variable in _variables(equation.invars) if variable in sizes]:
-            made = {variable: variable.aval.size for variable in equation.outvars}  # type: ignore[attr-defined]
             sizes |= made
             held, work = held + sum(made.values()), work + sum(made.values())
             most = max(most, held)
             uses.subtract(sources)
             held -= sum(sizes[variable] for variable in {*sources, *made} if not uses[variable])
+        elif _size(equation)[0] >= _KERNELS["sort"]:
+            # XLA works out what depends only on constants as it compiles, with a slow interpreter.
+            spend_primitives(sum(made.values()) // _ELEMENTS_PER_PRIMITIVE)
     limit_held(most, given)
     spend_work(work, given)
 
