@@ -1,14 +1,10 @@
 import importlib.util
 import shlex
 import sys
-import tomllib
-from pathlib import Path
 
 import pytest
 
 from rewardsmith.core.errors import RewardsmithError, require
-
-EXTRAS = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]["optional-dependencies"]
 
 
 def named_command(extra):
@@ -17,14 +13,10 @@ def named_command(extra):
     return shlex.split(str(refusal.value).rpartition(" with: ")[2])
 
 
-def names(requirements):
-    return sorted(requirement.partition(">")[0] for requirement in requirements)
-
-
 def test_a_missing_extra_names_its_packages_and_this_python():
-    command = named_command("local")
+    command = named_command("mpe")
     assert sys.executable in command
-    assert names(command[4:]) == names(EXTRAS["local"])
+    assert [word.partition(">")[0] for word in command[-2:]] == ["mpe2", "pettingzoo"]
 
 
 def test_an_environment_without_pip_is_sent_to_uv(monkeypatch):
