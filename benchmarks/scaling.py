@@ -36,8 +36,10 @@ def candidates(count, inputs, out):
 
 
 def trajectories(count, inputs, out):
-    """`collect` ends by reading what it wrote."""
-    rs.collect("spread", "random", out=out, episodes=count, quiet=True).transitions()
+    """The second call reads what the first wrote."""
+    for _ in range(2):
+        recorded = rs.collect("spread", "random", out=out, episodes=count, quiet=True)
+    recorded.transitions()
 
 
 def labels(count, inputs, out):

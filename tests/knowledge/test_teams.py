@@ -49,7 +49,10 @@ def test_what_is_extracted_pays_every_agent(method, team_data, server, tmp_path)
     assert ("`past_obs['guard']['action_mask'][-1]` is what" in prompt) == (method == "code")
     env = rs.wrap(Crew(ROLES), tmp_path, gamma=0.9)
     obs, _ = env.reset(seed=0)
-    actions = {name: np.zeros(1) if name == "pilot_0" else 1 + obs[name]["action_mask"].argmax() for name in ROLES}
+    actions = {
+        name: env.action_space(name).sample() if name == "pilot_0" else 1 + obs[name]["action_mask"].argmax()
+        for name in ROLES
+    }
     infos = env.step(actions)[4]
     assert all(np.isfinite(list(infos[name]["reward_components"].values())).all() for name in ROLES)
 
