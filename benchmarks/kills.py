@@ -20,6 +20,7 @@ import shlex
 import shutil
 import signal
 import sqlite3
+import statistics
 import sys
 import tempfile
 import time
@@ -43,14 +44,14 @@ SEARCH = f"--goal Go. {MODEL} --seeds 2 --steps 2000 {SMALL} --set temperatures=
 COMMANDS = {
     "collect": f"collect {TASK} {SHORT} --episodes 40 --steps 4000 --set snapshots=5 --set workers=0 --out out",
     "label": f"label out --task {TASK} --teacher simulated --pairs 300",
+    "design --preferences": f"design {TASK} {SEARCH} --preferences ../../label/whole/out --set candidates=3 "
+    "--set check_labels=12 --set workers=0",
+    "reproduce": f"reproduce ../../experiment.toml {MODEL} --seeds 2 --steps 2000 {SMALL} --set workers=0 --out out",
     "extract": f"extract pref ../../collect/whole/out --task {TASK} {MODEL} --out out {SMALL} --set steps=2000 "
     "--set workers=0 --set pairs=100 --set fit_steps=30 --set scales=1,2 --set offsets=0 --set race_seeds=2",
     "train": "train spread --reward none --reward spread/designed --seeds 3 --steps 20000 --set curve_points=4 "
     "--set checkpoint_steps=5000 --set workers=1 --out out",
     "design": f"design {TASK} {SEARCH} --set candidates=3 --set workers=0",
-    "design --preferences": f"design {TASK} {SEARCH} --preferences ../../label/whole/out --set candidates=3 "
-    "--set check_labels=12 --set workers=0",
-    "reproduce": f"reproduce ../../experiment.toml {MODEL} --seeds 2 --steps 2000 {SMALL} --set workers=0 --out out",
 }
 NEEDS = {"label": ["collect"], "extract": ["collect"], "design --preferences": ["collect", "label"]}
 EXPERIMENT = f"""
@@ -246,10 +247,10 @@ class Run:
 def break_and_resume(run: Run, whole: Run, kills: int, rng: random.Random) -> Counter[str]:
     """Kill `run` up to `kills` times, and let it finish. Counts the kills, and the work that lay on disk at one."""
     tally, seen, count = Counter(), set(), len(whole.events)
-    longest_delay = (whole.events[-1] - whole.events[0]) / count
+    longest_delay = statistics.median(later - earlier for earlier, later in itertools.pairwise(whole.events))
     for event in [*sorted(rng.randrange(1, count) for _ in range(kills)), float("inf")]:
         before, stored, group = finished_work(run.folder), run.stored_requests(), rng.random() < 0.5
-        killed = run.attempt(event, longest_delay * rng.random() ** 2, group)
+        killed = run.attempt(event, longest_delay * rng.random(), group)
         after = finished_work(run.folder)
         # `collect` joins its snapshots into one data set, and then removes them.
         joined = ("data sets", "out/data/main_data.hdf5") in after
