@@ -1,4 +1,4 @@
-"""Episodes that wait for the rest of their data set. Minari's files take tens of times as long to write."""
+"""Episodes that wait for the rest of their data set. Minari's files take far longer to write."""
 
 from pathlib import Path
 
@@ -29,11 +29,11 @@ def write_snapshot(path: Path, episodes: list[Episode]) -> None:
 
 def read_snapshot(path: Path, observation_space: spaces.Space) -> list[Episode]:
     """The episodes that `write_snapshot` was given."""
-    structure = jax.tree.structure((leaves(observation_space), "actions", "rewards"))
+    parts, structure = jax.tree.flatten((leaves(observation_space), "actions", "rewards"))
     try:
         named = safetensors.numpy.load(read_bytes(path))
         check_format(named["format"].item(), path)
-        obs, actions, rewards = structure.unflatten(named[str(index)] for index in range(structure.num_leaves))
+        obs, actions, rewards = jax.tree.unflatten(structure, [named[str(index)] for index in range(len(parts))])
         keys = sorted(name.removeprefix(VALUE) for name in named if name.startswith(VALUE))
         views, facts = (obs, {key: Entry(named[VALUE + key], named[PRESENT + key]) for key in keys}), named["episodes"]
     except (safetensors.SafetensorError, KeyError) as error:
