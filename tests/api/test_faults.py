@@ -10,13 +10,16 @@ from contextlib import closing
 
 import filelock
 import pytest
+import toy_envs
 from chat_server import ChatServer, completion
 
 import rewardsmith as rs
+from rewardsmith.core.errors import TaskError
 from rewardsmith.data.preferences import DATABASE, Preferences
 from rewardsmith.preferences import proxy
 from rewardsmith.preferences.pool import FITTED_AT, Pool
 from rewardsmith.search.writing import MAX_TOKENS
+from rewardsmith.training.checkpoints import read_record
 
 TASK = "toy_envs:Corridor"
 QUICK = {"workers": 0, "envs": 8, "rollout_steps": 32, "curve_points": 4, "learning_rate": 3e-3}
@@ -124,6 +127,45 @@ def test_a_checkpoint_that_does_not_fit_is_one_error_and_the_run_resumes(run, se
     assert not list(run.rglob("*.partial"))
     assert design(run).arms[1].curve.score == expected["score"]
     assert not server.requests
+
+
+@pytest.mark.parametrize(("fault", "message"), [("raises", "failed in step: ValueError"), ("nan", "gave NaN")])
+def test_an_environment_that_breaks_in_training_is_blamed_and_the_run_resumes(run, server, monkeypatch, fault, message):
+    (folder,) = run.glob("race/*/*")
+    expected, step = read_record(folder).measures, toy_envs.Corridor.step
+    shutil.rmtree(folder)
+    with monkeypatch.context() as patch:
+
+        def breaking(env, action):
+            env.breaks = fault if folder.exists() else None
+            try:
+                return step(env, action)
+            finally:
+                env.breaks = None
+
+        patch.setattr(toy_envs.Corridor, "step", breaking)
+        with pytest.raises(TaskError, match=message):
+            design(run)
+    design(run)
+    assert read_record(folder).measures == expected
+    assert not server.requests
+
+
+@pytest.mark.parametrize(("spoil", "message"), [(cut_off, "is damaged"), (newer, "has format 2")])
+def test_a_record_of_the_users_trainer_that_cannot_be_read_is_named(tmp_path, spoil, message):
+    (script := tmp_path / "train.sh").write_text('printf "steps,score\\n0,0\\n$3,1\\n" > "$4/scores.csv"')
+    options = {"trainer": f"sh {script} {{reward}} {{seed}} {{steps}} {{out}}", "seeds": 1, "steps": 100, "quiet": True}
+    rs.train(TASK, out=tmp_path / "run", **options)
+    (path,) = tmp_path.rglob("finished.json")
+    path.write_bytes(spoil(path.read_bytes()))
+    with pytest.raises(rs.RewardsmithError, match=rf"finished\.json {message}"):
+        rs.train(TASK, out=tmp_path / "run", **options)
+
+
+def test_a_path_that_the_system_refuses_is_one_message(command, tmp_path):
+    result = command("report", tmp_path / ("long" * 100), "--out", tmp_path / "report.html")
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1)
+    assert "too long" in result.stderr
 
 
 def test_a_read_only_folder_is_one_error(run, server):

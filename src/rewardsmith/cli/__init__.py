@@ -41,3 +41,9 @@ def main() -> None:
     except RewardsmithError as error:
         show(f"error: {error}" if error.exit_code == RewardsmithError.exit_code else str(error), err=True)
         sys.exit(error.exit_code)
+    except OSError as error:
+        # Even asking whether a file exists can fail, as in a folder that may not be read.
+        if error.filename is None:
+            raise
+        show(f"error: cannot use {error.filename}: {error.strerror}", err=True)
+        sys.exit(RewardsmithError.exit_code)

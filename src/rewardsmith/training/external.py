@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from rewardsmith.core.errors import RewardError, RewardsmithError
-from rewardsmith.core.files import FORMAT, check_format, read_bytes, write_atomic
+from rewardsmith.core.files import FORMAT, read_bytes, read_json, write_atomic
 from rewardsmith.rewards.models import Model
 from rewardsmith.rewards.patch import Patch
 from rewardsmith.rewards.programs import Program
@@ -51,12 +51,11 @@ class ExternalJob(Job):
     def stored(self) -> Scores | None:
         if not (path := self.own_folder / FINISHED).exists():
             return None
+        remedy = "delete it to train that run again"
         try:
-            content = json.loads(read_bytes(path))
-            check_format(content["format"], path)
-            return Scores(**content["record"])
-        except (KeyError, TypeError, ValueError) as error:
-            raise RewardsmithError(f"{path} is damaged ({error}); delete it to train that run again") from error
+            return Scores(**read_json(path, remedy)["record"])
+        except (KeyError, TypeError) as error:
+            raise RewardsmithError(f"{path} is damaged ({error}); {remedy}") from error
 
     def control(self) -> "ExternalJob":
         """The same run, with a reward file that pays what the task pays. If that fails too, the trainer is broken."""
