@@ -39,6 +39,8 @@ def refusal(body):
         ("return np.sum(x, out=x)", "line 2: np.sum cannot take these arguments"),
         ("return x.astype('uint8')", "line 2: this dtype is not supported"),
         ("y = x[::2].reshape(-1)\ny[0] = 1\nreturn x", "line 3: this array may share memory"),
+        ("y = x[::2].reshape(-1)\nz = y[:1]\nx[0] = 1\nreturn z + 1", "line 5: this array may share memory"),
+        ("y = x[::2].reshape(-1)[:1]\ny[0] = 1\nreturn x", "line 3: this array may share memory"),
         ("p = np.argwhere(x)[0]\np[0] = 1\nreturn p", "line 3: this array may share memory"),
         ("g = (v for v in x)\nreturn sum(g) + sum(g)", "line 3: an iterator is used twice"),
         ("return x[x > 0]", "line 1: the result holds an array of varying length"),

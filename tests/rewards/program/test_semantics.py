@@ -59,6 +59,8 @@ def test_faults_on_the_same_inputs_and_line(body):
         "import itertools\nreturn min(x[i] - x[j] * k for i, j in itertools.permutations(range(4), 2))",
         "from itertools import combinations\nreturn sum(a - b for a, b in combinations(x[x > 0], 2))",
         "m = np.zeros((2, 3))\nm[k % 2, -(k % 3)] = x[0]\nm[-(k % 2)] = 2\nm[1, k % 3] += 1\nreturn m",
+        "return max([x[0], 0.5, 1], key=abs), min([x[0], 1, x[1]], key=abs), np.median(x[1:0])",
+        "total = x[::-1].reshape(2, 2).sum()\nx += total\nreturn x",
         "x[x > 0] *= 2\nx[:k] = 1\nreturn x",
         "for i in range(4):\n    if x[i] > 1:\n        break\nelse:\n    i = -1\nreturn i",
         "i = t = 0\nwhile i < 4:\n    t += x[i]\n    i += 1\nreturn t",

@@ -134,6 +134,8 @@ def _logical(every: bool) -> Reducer:
 
 
 def _median(array: Array, mask: Data | None, axis: Any, keepdims: bool) -> Array:
+    if not array.size:
+        return _mean(array, mask, axis, keepdims)
     module, (data,) = unify([array], FLOAT)
     spend_operations(20)
     spend_elements(4 * array.size)

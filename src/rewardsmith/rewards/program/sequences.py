@@ -279,8 +279,9 @@ def extreme(symbol: str, cases: list[Case], keys: list[Value], default: Value) -
             continue
         beats = under(both(present, seen), lambda *pair: truth(compare(symbol, *pair)), key, best_key)
         replace = without(present, seen if beats is UNREACHED else without(seen, beats))
+        is_own_key = key is item and best_key is best
         best_key = select(replace, key, best_key)
-        best = best_key if key is item else select(replace, item, best)
+        best = best_key if is_own_key else select(replace, item, best)
         seen = either(seen, present)
     if default is not UNREACHED:
         return select(seen, best, default)
@@ -289,7 +290,7 @@ def extreme(symbol: str, cases: list[Case], keys: list[Value], default: Value) -
     fault_if(negate(seen), Fault.EMPTY)
     return (
         _narrow(symbol, best, keys)
-        if all(case == (ALWAYS, key) for case, key in zip(cases, keys, strict=True))
+        if all(present == ALWAYS and item is key for (present, item), key in zip(cases, keys, strict=True))
         else best
     )
 

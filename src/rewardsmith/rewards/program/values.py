@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import jax
 import jax.numpy as jnp
@@ -157,6 +157,8 @@ class Array(Mutable):
 
     def store(self, data: Data, guard: Condition = ALWAYS) -> None:
         """Replace the contents on the current path, where `guard` holds too."""
+        if self.frozen:
+            _refuse_doubtful()
         if self._write is not None:
             self._write(data, guard)
             return
@@ -170,13 +172,17 @@ class Array(Mutable):
         while changed:
             array = changed.pop()
             spend_steps(len(array._views))
-            if array.frozen:
-                raise refusal("this array may share memory with another; change a .copy() of it")
+            if array.frozen:  # whether it follows the change is unknown, which matters only if it is read again
+                array._read = _refuse_doubtful
             array._bounds = None
             for view in array._views:
                 if view._data is not None:
                     view._data = None
                     changed.append(view)
+
+
+def _refuse_doubtful() -> NoReturn:
+    raise refusal("this array may share memory with another, and one of them changes; use a .copy() of it")
 
 
 def fits(bounds: Bounds) -> bool:
