@@ -68,7 +68,7 @@ def _charge(closed: ClosedJaxpr) -> None:
     held = most = given = sum(sizes.values())
     work = 0
     for equation in jaxpr.eqns:
-        made = {variable: variable.aval.size for variable in equation.outvars}  # type: ignore[attr-defined]
+        made = {variable: variable.aval.size for variable in equation.outvars}
         if sources := [variable for variable in _variables(equation.invars) if variable in sizes]:
             sizes |= made
             held, work = held + sum(made.values()), work + sum(made.values())
