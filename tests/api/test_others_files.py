@@ -158,7 +158,7 @@ def test_a_data_sets_pictures_are_jpeg_and_never_postscript():
 
 def test_workers_import_nothing_from_the_current_folder():
     Path("selectors.py").write_text(PLANTED)
-    script = "from rewardsmith.training import workers; print(workers.start(1)[0].submit(abs, -7).result())"
+    script = "from rewardsmith.training.workers import start; pool, _ = start(1); print(pool.submit(abs, -7).result())"
     # -P is how the `rewardsmith` command starts: without the current folder on its path.
     done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, timeout=120, check=True)
     assert done.stdout == "7\n"

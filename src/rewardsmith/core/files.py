@@ -61,9 +61,12 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
     return content
 
 
-def digest(content: str | bytes) -> str:
-    """A short name for `content`."""
-    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[:10]
+def digest(*parts: str | bytes | memoryview, length: int = 10) -> str:
+    """A short name for the content of `parts`, end to end."""
+    content = hashlib.sha256()
+    for part in parts:
+        content.update(part.encode() if isinstance(part, str) else part)
+    return content.hexdigest()[:length]
 
 
 def read_json(path: Path, remedy: str) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A data set as a table of moments, from which windows are sampled and captioned."""
 
-import hashlib
 import re
 from collections import Counter
 from dataclasses import replace
@@ -11,6 +10,7 @@ import jax
 import numpy as np
 
 from rewardsmith.core.errors import RewardsmithError
+from rewardsmith.core.files import digest
 from rewardsmith.core.spaces import leaves
 from rewardsmith.core.transition import Tree
 from rewardsmith.data.trajectories import Dataset
@@ -54,10 +54,8 @@ class Corpus:
     @cached_property
     def digest(self) -> str:
         """A name for the content."""
-        content = hashlib.sha256()
-        for array in jax.tree.leaves((self.obs, self.actions, self.step.astype(np.int32))):
-            content.update(np.ascontiguousarray(array).data)
-        return content.hexdigest()[:16]
+        arrays = jax.tree.leaves((self.obs, self.actions, self.step.astype(np.int32)))
+        return digest(*(np.ascontiguousarray(array).data for array in arrays), length=16)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """Each purpose has its own stream, so that drawing more for one changes nothing for another."""

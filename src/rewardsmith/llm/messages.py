@@ -1,11 +1,11 @@
 """What goes to a model and what comes back, whatever the back end."""
 
-import hashlib
 import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Literal
 
+from rewardsmith.core.files import digest
 from rewardsmith.llm.errors import ReplyError
 from rewardsmith.llm.parsing import without_thinking
 
@@ -33,7 +33,7 @@ class Request:
         """A name that depends only on the fields. Keys stay unsorted: a model writes in the schema's order."""
         temperature = None if self.temperature is None else float(self.temperature)
         content = json.dumps([self.chat, self.schema, self.max_tokens, temperature])
-        return f"{hashlib.sha256(content.encode()).hexdigest()[:32]}-{self.sample}"
+        return f"{digest(content, length=32)}-{self.sample}"
 
     @property
     def chat(self) -> list[dict[str, str]]:

@@ -1,6 +1,5 @@
 """Replies on disk, one file each, so that no call is paid for twice."""
 
-import hashlib
 import json
 import os
 import threading
@@ -13,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from rewardsmith.core.errors import RewardsmithError
-from rewardsmith.core.files import FORMAT, check_format, check_room, read_bytes, write_atomic
+from rewardsmith.core.files import FORMAT, check_format, check_room, digest, read_bytes, write_atomic
 from rewardsmith.llm.caps import Caps
 from rewardsmith.llm.ledger import Ledger
 from rewardsmith.llm.messages import Reply, Request, Usage
@@ -31,7 +30,7 @@ class Store:
     def __init__(self, folder: Path, model: str, caps: Caps) -> None:
         self._folder = folder
         self._model = model
-        self._prefix = hashlib.sha256(model.encode()).hexdigest()[:8]
+        self._prefix = digest(model, length=8)
         self._lock = threading.Lock()
         self._replies = {path: _read(path) for path in folder.glob("reply-*.json")}
         self.ledger = Ledger(folder, caps, self.usage)

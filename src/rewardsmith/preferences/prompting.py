@@ -20,6 +20,7 @@ from rewardsmith.search.writing import MAX_TOKENS, Writer, read_program
 from rewardsmith.training.checkpoints import Record
 from rewardsmith.training.jobs import Job
 from rewardsmith.training.runner import Runner
+from rewardsmith.training.teams import split
 
 DEFAULTS = {"rounds": 1, "race_seeds": 1}
 CANDIDATES, CANDIDATES_OF_SMALL = 16, 8
@@ -79,6 +80,7 @@ def writer(
 
 
 def _weakened(strength: float, policy: Policy) -> Policy:
-    actor = policy.weights.actor
-    actor.weights[-1], actor.biases[-1] = strength * actor.weights[-1], strength * actor.biases[-1]
+    for own in split(policy):
+        actor = own.weights.actor
+        actor.weights[-1], actor.biases[-1] = strength * actor.weights[-1], strength * actor.biases[-1]
     return policy

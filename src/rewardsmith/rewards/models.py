@@ -1,6 +1,5 @@
 """Rewards that are a fitted network: a folder with its weights, and a record of all else."""
 
-import hashlib
 import json
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +13,7 @@ from gymnasium import spaces
 from pydantic import PositiveFloat, model_validator
 
 from rewardsmith.core.errors import RewardError, RewardsmithError
-from rewardsmith.core.files import FORMAT, check_format, read_bytes, write_atomic
+from rewardsmith.core.files import FORMAT, check_format, digest, read_bytes, write_atomic
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.validation import Strict, validate
 from rewardsmith.networks.scorers import Architecture, Scorer
@@ -151,4 +150,4 @@ def _array(value: Any) -> np.ndarray:
 
 
 def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+    return digest(content, length=16)

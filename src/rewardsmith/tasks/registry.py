@@ -1,10 +1,9 @@
 """From a task's name or file to the task."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from rewardsmith.core.documents import read_toml
 from rewardsmith.core.errors import TaskError
@@ -14,27 +13,18 @@ from rewardsmith.core.validation import validate
 from rewardsmith.rewards.signals import Vocabulary
 from rewardsmith.tasks import babyai, crafter, expressions, host, robots, spread
 from rewardsmith.tasks.babyai.recognition import grid_captioner
+from rewardsmith.tasks.packaged import listing
 from rewardsmith.tasks.task import Task
 
+Build = Callable[[TaskSpec], Task]
 
-class Family(NamedTuple):
-    """Built-in tasks whose names agree up to the first slash."""
-
-    build: Callable[[TaskSpec], Task]  # it refuses a name that it doesn't know
-    listing: Mapping[str, str]
-
-
-FAMILIES = {
-    "spread": Family(spread.build, {"spread": "Agents cover as many landmarks, as in mpe2's simple_spread"}),
-    "babyai/": Family(babyai.build, babyai.levels.LISTING),
-    "crafter/": Family(crafter.build, crafter.LISTING),
-    "robot/": Family(robots.build, robots.LISTING),
+FAMILIES: dict[str, Build] = {
+    "spread": spread.build,
+    "babyai/": babyai.build,
+    "crafter/": crafter.build,
+    "robot/": robots.build,
 }
-
-
-def listing() -> dict[str, str]:
-    """One line on each built-in task, by its name or the pattern of its names."""
-    return {name: line for family in FAMILIES.values() for name, line in family.listing.items()}
+"""Built-in tasks whose names agree up to the first slash. Each refuses a name that it doesn't know."""
 
 
 def is_built_in(name: str) -> bool:
@@ -42,7 +32,7 @@ def is_built_in(name: str) -> bool:
     return _family(name) is not None
 
 
-def _family(name: str) -> Family | None:
+def _family(name: str) -> Build | None:
     head, slash, _ = name.partition("/")
     return FAMILIES.get(head + slash)
 
@@ -75,7 +65,7 @@ def build(spec: TaskSpec) -> Task:
     family = _family(spec.env)
     if family and spec.attributes:
         raise TaskError(f"{spec.env} is built in, and has no attributes to read; use its signals, `obs` or `info`")
-    return complete(family.build(spec) if family else _outside(spec), spec)
+    return complete(family(spec) if family else _outside(spec), spec)
 
 
 def complete(task: Task, spec: TaskSpec) -> Task:

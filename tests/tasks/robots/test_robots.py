@@ -19,7 +19,7 @@ from rewardsmith.training import checkpoints, jobs
 from rewardsmith.training.host_envs import HostEnvs, PooledEnvs
 from rewardsmith.training.settings import Settings
 
-NAMES = list(robots.LISTING)
+NAMES = list(robots.ROBOTS)
 
 
 def build(name, **settings):
@@ -48,7 +48,7 @@ def test_the_papers_tasks_are_listed_and_built_without_envpool():
     assert len(NAMES) == 12
     code = (
         "import sys; from rewardsmith.tasks import registry, robots\n"
-        "for name in robots.LISTING: assert name in registry.listing(); registry.describe(registry.read_spec(name))\n"
+        "for name in robots.ROBOTS: assert name in registry.listing(); registry.describe(registry.read_spec(name))\n"
         "assert 'envpool' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True, timeout=300)

@@ -10,16 +10,10 @@ from pydantic import Field, field_validator
 from rewardsmith.core.errors import TaskError, unknown
 from rewardsmith.core.validation import Strict, validate
 from rewardsmith.tasks.babyai.grid import COLOURS, OBJECTS
+from rewardsmith.tasks.packaged import listing
 
 PREFIX = "babyai/"
 MIXED = "babyai/goto-mixed"
-LISTING = {
-    "babyai/goto-COLOUR-OBJECT-SIDE": "Face an object in a room of side 20 to 30, as in babyai/goto-red-ball-20",
-    "babyai/pickup-COLOUR-OBJECT-SIDE": "Pick an object up, as in babyai/pickup-purple-key-20",
-    "babyai/goto-seq-COLOUR-OBJECT-COLOUR-OBJECT-SIDE": "Face one object, and then another",
-    "babyai/goto-seq-COLOUR-OBJECT-SIDE": "Face one object, and then a blue box",
-    MIXED: "Face a red, green or blue ball or box, drawn for each episode: for collecting data",
-}
 SIDES = range(20, 31)
 GOTO_DISTRACTORS = {20: 7, 23: 12, 25: 15, 28: 20, 30: 25}  # the paper's; other sides are interpolated
 PICKUP_DISTRACTORS = 8
@@ -85,7 +79,8 @@ def _split(name: str) -> tuple[str, tuple[Target, ...], int]:
     if verb == "goto" and words[:1] == ["seq"]:
         verb, words = "goto-seq", words[1:]
     if not name.startswith(PREFIX) or len(words) not in ((3, 5) if verb == "goto-seq" else (3,)):
-        raise TaskError(f"unknown task {name[:200]!r}; the BabyAI tasks are {', '.join(LISTING)}")
+        names = ", ".join(one for one in listing() if one.startswith(PREFIX))
+        raise TaskError(f"unknown task {name[:200]!r}; the BabyAI tasks are {names}")
     *words, side = words
     if verb == "goto-seq" and len(words) == 2:
         words += ["blue", "box"]

@@ -16,10 +16,6 @@ from rewardsmith.tasks.crafter.captioner import BACKGROUND, LAYOUT, CrafterCapti
 from rewardsmith.tasks.crafter.simulator import World
 from rewardsmith.tasks.task import Host, Task
 
-LISTING = {
-    rules.PREFIX + rules.GAME: "The whole of Crafter, with the game's own reward",
-    **{rules.PREFIX + name: f"Crafter, paying only for: {name.replace('-', ' ')}" for name in rules.ACHIEVEMENTS},
-}
 PICTURE = (
     "`obs` is a picture of 9 x 9 tiles of 7 x 7 pixels. Its top 7 rows of tiles are the view, and the rest show the "
     f"status and the inventory. The actions are {quantities.coded(rules.ACTIONS)}."

@@ -18,7 +18,6 @@ from rewardsmith.tasks.robots.robot import SUCCESS, Robot
 from rewardsmith.tasks.task import Host, Task
 
 ROBOTS = {f"robot/{name}": robot for name, robot in (cubes.ROBOTS | sawyer.ROBOTS | locomotion.ROBOTS).items()}
-LISTING = {name: robot.summary for name, robot in ROBOTS.items()}
 
 DEFAULTS = {
     "envs": 32,

@@ -11,7 +11,6 @@ PANDA = "mujoco/playground/assets/mujoco_playground/_src/manipulation/franka_emi
 AXES = "Positions are [x, y, z] in m from the arm's base: x points forward, y left and z up."
 
 PICK_CUBE = manipulation(
-    "An arm picks up a cube and holds it at a goal",
     "A robot arm with 7 joints must pick up a small block from the floor and bring it to a goal in the air. Both are "
     f"placed at random. {AXES} The 8 actions run from -1 to 1. The first seven move the joints' target angles by up "
     "to 0.04 rad a step, and the last opens the gripper (1) or closes it (-1). A step lasts 0.02 s. The episode ends "
@@ -61,7 +60,6 @@ EXACT = {
 }
 
 PUSH_BOX = manipulation(
-    "An arm pushes a box to a goal, and turns it to match",
     "A robot arm with 7 joints and a closed gripper must push a box across the floor to a goal, and turn it to the "
     f"goal's heading. Both are placed at random, and after a success the goal moves. {AXES} The 7 actions, from -1 "
     "to 1, are torques at the joints. A step lasts 0.02 s. The episode ends early if the hand touches the floor or the "
@@ -111,7 +109,6 @@ def _stacked(at: Scope) -> Tree:
 
 
 STACK_CUBE = manipulation(
-    "An arm in a plane leaves a cube at a goal, stacked on another where need be",
     "A robot arm in a vertical plane must leave one of two cubes at rest at a goal, and take its hand away. The cubes "
     "are 0.044 m wide and fall from random places at the start. The goal is on the floor in half of the episodes, and "
     "in the others one cube higher, so that the cubes must be stacked. Positions are [x, z] in m, with z up. The 5 "

@@ -22,7 +22,6 @@ def _walker(verb: str, envpool_id: str, speed: float, steps: int) -> Robot:
         return posture * (2 + _pace(at, speed)) / 3
 
     return Robot(
-        summary=f"A two-legged robot {verb}s forward at {speed:g} m/s",
         description=(
             f"A two-legged robot in a vertical plane must {verb} forward, upright, at {speed:g} m/s or faster. "
             "It starts just above the floor in a random pose, often upside down, so it usually has to get up first. "
@@ -100,7 +99,6 @@ def reward(jump_height, torso_height):
 """
 
 JUMP = Robot(
-    summary="A one-legged robot jumps clear of the floor, again and again",
     description=(
         f"A one-legged robot in a vertical plane must jump again and again, so that its whole body is {JUMP_HEIGHT} m "
         "or more above the floor for as much of the time as it can. Any posture will do, and it need not travel. It "
@@ -152,7 +150,6 @@ def reward(forward_speed, torso_height, torso_upright, is_low, action):
 """
 
 CRAWL = Robot(
-    summary="A four-legged robot crawls forward with its torso low",
     description=(
         f"A four-legged robot must crawl along the x axis at {CRAWL_SPEED:g} m/s or faster, the right way up, with its "
         f"torso's centre at most {CRAWL_HEIGHT} m high. The torso is a ball of radius 0.25 m, which starts 0.75 m "

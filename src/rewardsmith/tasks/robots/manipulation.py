@@ -16,7 +16,6 @@ def judged(description: str) -> Quantity:
 
 
 def manipulation(
-    summary: str,
     description: str,
     body: Body,
     signals: Mapping[str, Quantity],
@@ -32,7 +31,6 @@ def manipulation(
         return sum(weight * part for weight, part in zip(weights, parts, strict=True)) / sum(weights)
 
     return Robot(
-        summary=summary,
         description=description,
         body=body,
         signals=signals,

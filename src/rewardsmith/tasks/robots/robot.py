@@ -34,7 +34,6 @@ class Body:
 class Robot:
     """Quantities take NumPy or JAX arrays with any leading axes, so that the environment can pay by them too."""
 
-    summary: str
     description: str
     body: Body
     signals: Mapping[str, Quantity]  # the task pays 1 on each step on which the one called `success` holds

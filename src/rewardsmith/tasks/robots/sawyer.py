@@ -41,9 +41,8 @@ def _body(name: str, scene: str) -> Body:
     )
 
 
-def _puck(summary: str, aim: str, body: Body, within: float, steps: int) -> Robot:
+def _puck(aim: str, body: Body, within: float, steps: int) -> Robot:
     return manipulation(
-        summary,
         f"A robot arm must {aim}. The puck is a cylinder 0.04 m wide and 0.04 m high. It and the goal are placed at "
         f"random. {ARM}",
         body,
@@ -63,7 +62,6 @@ def _puck(summary: str, aim: str, body: Body, within: float, steps: int) -> Robo
 
 ROBOTS = {
     "push-button": manipulation(
-        "An arm presses a button",
         "A robot arm must press a button all the way in. The button sticks out toward the robot from a box that "
         f"stands at a random place on the table, and it goes in along +y, by about 0.09 m. {ARM}",
         _body("ButtonPress", "button_press"),
@@ -83,7 +81,6 @@ ROBOTS = {
         steps=100_000,
     ),
     "turn-faucet": manipulation(
-        "An arm turns a faucet's handle",
         "A robot arm must open a faucet that stands at a random place on the table. Its handle is a level lever, "
         "0.175 m long, that points toward the robot at the start. It must be swung about a quarter turn round the "
         f"faucet's upright axis, so that its end moves right (+x) and away from the robot (+y). {ARM}",
@@ -103,7 +100,6 @@ ROBOTS = {
         steps=150_000,
     ),
     "hammer": manipulation(
-        "An arm picks up a hammer and drives a nail in",
         "A robot arm must pick up a hammer, which lies at a random place on the table, and drive a nail into a block. "
         f"The nail is level and goes in along +y, by about 0.1 m. {ARM}",
         _body("Hammer", "hammer"),
@@ -130,14 +126,12 @@ ROBOTS = {
         steps=2_000_000,
     ),
     "push": _puck(
-        "An arm pushes a puck to a goal",
         "push a puck across the table to a goal",
         _body("Push", "push_v3"),
         within=0.05,
         steps=2_000_000,
     ),
     "pick-cone": _puck(
-        "An arm picks up a puck, in place of a cone, and holds it at a goal",
         "pick up a puck from the table and bring it to a goal in the air",
         _body("PickPlace", "pick_place_v3"),
         within=0.07,
