@@ -3,7 +3,6 @@
 import time
 from dataclasses import dataclass, replace
 
-import loky
 import numpy as np
 
 from rewardsmith.api.briefs import Brief
@@ -60,7 +59,7 @@ def estimate(brief: Brief, caps: Caps) -> Estimate:
     runs = extra + settings.rounds * race + 2 * setup.budget.seeds
     runs += settings.race_seeds + setup.budget.seeds if brief.previous else 0
     steps = round(runs * setup.budget.steps)
-    workers = loky.cpu_count() if setup.resources.workers is None else max(1, setup.resources.workers)
+    workers = setup.resources.processes
     minutes = None if setup.external else steps / _steps_a_second(setup) / workers / 60
     if not model:
         return Estimate("", 0, 0, None, runs, steps, minutes)

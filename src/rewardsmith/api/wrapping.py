@@ -15,6 +15,7 @@ from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.rewards.storage import Reward
 from rewardsmith.tasks import registry
 from rewardsmith.tasks.adapters import blamed, is_parallel
+from rewardsmith.tasks.host import registered
 from rewardsmith.tasks.task import Host
 from rewardsmith.wrappers.batching import USE_BATCHED, refuse_if_batched
 from rewardsmith.wrappers.single import RewardEnv
@@ -94,10 +95,8 @@ def _with_spaces(spec: TaskSpec) -> TaskSpec:
     """`spec` with its spaces, if it is just a registered id. A reward's `kwargs` might name a module to import."""
     if spec.spaces or spec.kwargs or registry.is_built_in(spec.env):
         return spec
-    versions = [known for known in gymnasium.registry.values() if spec.env in (known.id, known.id.rpartition("-v")[0])]
-    if not versions:
+    if not (latest := registered(spec.env)):
         return spec
-    latest = max(versions, key=lambda known: known.version or 0)
     with blamed(f"to start ({latest.id}, the reward's task)"), gymnasium.make(latest, disable_env_checker=True) as env:
         found = signature(env.observation_space, env.action_space)
     return spec.model_copy(update={"spaces": found})

@@ -12,7 +12,7 @@ from rewardsmith.core.files import FORMAT, check_format
 DATABASE = "preferences.sqlite"
 SIGNS = {"left": 1, "right": -1, "tie": 0}
 CHOICES = (*SIGNS, "unsure")
-SOURCES = PERSON, SIMULATED, MODEL, CSV = "person", "simulated", "model", "csv"
+PERSON, SIMULATED, MODEL, CSV = "person", "simulated", "model", "csv"
 
 SCHEMA = f"""
 BEGIN IMMEDIATE;

@@ -43,8 +43,8 @@ class Corpus:
         floats = [leaf for leaf in jax.tree.leaves((self.obs, self.actions)) if leaf.dtype.kind == "f"]
         if not all(np.isfinite(leaf).all() for leaf in floats):
             raise RewardsmithError("the data set has NaN or infinity among its observations or actions")
-        # Where agents have different spaces, each one's observation holds the others', so a team is held out whole.
-        sizes = [len(team) for team in dataset.teams()] if task.groups else [1] * len(lengths)
+        # Teammates see the same states, so a team is held out whole.
+        sizes = [len(team) for team in dataset.teams()] if task.agents > 1 else [1] * len(lengths)
         stretch, rows = np.repeat(np.repeat(np.arange(len(sizes)), sizes), lengths), np.arange(len(self.first))
         # With too few episodes to spare whole ones, the end of the table is held out.
         self.held_out = (stretch if len(sizes) >= HELD_OUT else rows * HELD_OUT // len(rows)) % HELD_OUT == HELD_OUT - 1

@@ -26,8 +26,7 @@ def label(
     values = {"background": background, "unit": unit, "shortening": shortening}
     if llm.small:
         question = render("knowledge_question", **values)
-        odds = np.array(llm.judge(render("knowledge_context", **values), [Choice(question, *pair) for pair in pairs]))
-        return np.sign(odds) * (np.abs(odds) >= TIED_LOG_ODDS)
+        return signs(llm.judge(render("knowledge_context", **values), [Choice(question, *pair) for pair in pairs]))
     # The second request also lists its pairs backwards, so that a pair's place in the list cancels too.
     groups = [
         group
@@ -38,6 +37,11 @@ def label(
     answers = [np.array(own, float) for own in ask_numbered(llm, prompts, _verdict, repairs)]
     straight, swapped = np.concatenate(answers[::2]), np.concatenate([-own[::-1] for own in answers[1::2]])
     return np.trunc((straight + swapped) / 2) + 0.0
+
+
+def signs(odds: Sequence[float]) -> np.ndarray:
+    """1 or -1 for each of a judge's log-odds, or 0 for a tie."""
+    return np.sign(odds) * (np.abs(odds) >= TIED_LOG_ODDS)
 
 
 def _verdict(text: str) -> int | None:

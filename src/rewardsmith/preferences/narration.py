@@ -31,9 +31,15 @@ def narrate(clips: Clips, places: Sequence[int], brief: bool = False) -> list[st
         moments = jax.tree.map(lambda leaf, times=times: leaf[times], episode.transitions())
         values = jax.device_get(signals(moments))
         named = [(name, values[name]) for name in vocabulary.signals] or observation_parts(moments.after.obs)
-        rows = [("step", times + 1), *named, ("action", moments.action)]
+        actions = [("action", moments.action)]
+        if clips.task.groups:
+            team = clips.clips[place]
+            actions = [
+                (f"action of agent {one.agent}", one.actions[times.clip(0, len(one.actions) - 1)]) for one in team
+            ]
+        rows = [("step", times + 1), *named, *actions]
         lines = [f"{name}: {', '.join(map(_figure, row))}" for name, row in rows if _is_short(row)]
-        if len(lines) <= 2:
+        if len(lines) <= 1 + len(actions):
             lines += clips.task.captioner.states(moments.after.obs)
         ending = "terminated" if episode.terminated else "ran out of time"
         texts.append("\n".join([f"An episode that {ending} after {len(episode.rewards)} steps.", *lines]))

@@ -123,8 +123,7 @@ class ProxyReferee:
 
         @jax.jit
         def totals(transitions: Transition) -> Tree:
-            first = jax.tree.map(lambda leaf: leaf[0], transitions.before)
-            _, payment = function.pay(jax.vmap(lambda view: function.init(view))(first), transitions)
+            _, payment = function.pay(function.first_states(transitions), transitions)
             return function.total(transitions.task_reward, payment.value)
 
         return clips.means(np.where(active, totals(transitions), 0).sum(0))

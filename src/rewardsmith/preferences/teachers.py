@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from rewardsmith.data.preferences import MODEL, SIMULATED, Pair
-from rewardsmith.knowledge.labelling import TIED_LOG_ODDS
+from rewardsmith.knowledge.labelling import signs
 from rewardsmith.llm import LLM, Choice
 from rewardsmith.preferences.clips import Clips
 from rewardsmith.preferences.narration import narrate
@@ -63,5 +63,5 @@ class ModelTeacher:
         return render("clips_context", task=clips.task, goal=self.goal), choices
 
     def choose(self, clips: Clips, pairs: Sequence[Pair]) -> list[str]:
-        odds = np.array(self.llm.judge(*self.questions(clips, pairs)))
-        return [BY_SIGN[int(sign)] for sign in np.sign(odds) * (np.abs(odds) >= TIED_LOG_ODDS)]
+        odds = self.llm.judge(*self.questions(clips, pairs))
+        return [BY_SIGN[int(sign)] for sign in signs(odds)]

@@ -13,6 +13,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 
 from rewardsmith.core.errors import TaskError, unknown
 from rewardsmith.core.files import digest, read_bytes
@@ -73,15 +74,19 @@ def _factory(name: str, other_names: list[str]) -> Callable[..., Any]:
         if callable(factory := getattr(module, attribute, None)):
             return factory
         candidates = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
-    # An id without a version means the latest, as in Gymnasium.
-    versions = [spec for spec in gymnasium.registry.values() if attribute in (spec.id, spec.id.rpartition("-v")[0])]
-    if not versions:
+    if not (spec := registered(attribute)):
         message = unknown("task", attribute, [*candidates, *gymnasium.registry])
         if "did you mean" not in message:
             message = f"unknown task {name!r}; give a built-in task, a Gymnasium id, module:factory or a task.toml"
         raise TaskError(message)
     # The spec goes to the workers whole, so they need not repeat whatever registered it.
-    return partial(gymnasium.make, max(versions, key=lambda spec: spec.version or 0), disable_env_checker=True)
+    return partial(gymnasium.make, spec, disable_env_checker=True)
+
+
+def registered(name: str) -> EnvSpec | None:
+    """What Gymnasium has under this id. One without a version means the latest, as in Gymnasium."""
+    versions = [spec for spec in gymnasium.registry.values() if name in (spec.id, spec.id.rpartition("-v")[0])]
+    return max(versions, key=lambda spec: spec.version or 0, default=None)
 
 
 def _source_digest(*definitions: Any) -> str:

@@ -16,9 +16,7 @@ from rewardsmith.tasks.task import Simulator, Task
 from rewardsmith.training.evaluation import Evaluation, Tally
 from rewardsmith.training.experience import Estimates, Rollout
 from rewardsmith.training.settings import Settings
-from rewardsmith.training.trainer import Log, Run, State, Trainer, held
-
-TRAINING, EVALUATION, PLAY = 0, 1, 2
+from rewardsmith.training.trainer import EVALUATION, PLAY, TRAINING, Log, Run, State, Trainer, held
 
 
 def _key(seed: Tree, purpose: int) -> Tree:

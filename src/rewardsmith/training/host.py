@@ -18,9 +18,8 @@ from rewardsmith.training.evaluation import Evaluation, Tally, tally
 from rewardsmith.training.experience import Rollout
 from rewardsmith.training.host_envs import Envs, HostEnvs, make_envs
 from rewardsmith.training.settings import Settings
-from rewardsmith.training.trainer import Log, Run, State, Trainer, held
+from rewardsmith.training.trainer import EVALUATION, PLAY, TRAINING, Log, Run, State, Trainer, held
 
-TRAINING, EVALUATION, PLAY = 0, 1, 2
 TALLY_STEPS = 64
 WIDEST_EVALUATION = 16
 FRAME_SIZE = (320, 320)

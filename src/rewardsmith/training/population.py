@@ -91,11 +91,7 @@ def _transitions(trainer: FusedTrainer, state: Layout) -> Transition:
 def kind_of(trainer: FusedTrainer, state: Layout, function: Layout) -> Kind:
     """It traces the reward, and so raises the `RewardError` of one that cannot be compiled."""
     transitions = _transitions(trainer, state)
-
-    def first(function: RewardFunction, transitions: Transition) -> Tree:
-        return jax.vmap(lambda view: function.init(view))(jax.tree.map(lambda leaf: leaf[0], transitions.before))
-
-    memory = Layout.of(jax.eval_shape(first, function.shapes(), transitions))
+    memory = Layout.of(jax.eval_shape(RewardFunction.first_states, function.shapes(), transitions))
     payment = _pay.eval_shape(function.shapes(), memory.shapes(), transitions)[1]
     return Kind(function, memory, tuple(payment.components), tuple(payment.faults))
 

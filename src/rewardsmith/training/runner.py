@@ -37,6 +37,11 @@ class Resources(Strict):
     ray: str | None = None  # the address of a Ray cluster, which then does the training
     trainer_timeout: Annotated[float, Field(gt=0)] | None = None  # seconds for one run of the user's trainer
 
+    @property
+    def processes(self) -> int:
+        """How many runs this machine trains at once."""
+        return loky.cpu_count() if self.workers is None else max(1, self.workers)
+
 
 class Runner:
     """Use it as a context manager: its workers, with their compiled code, last until the end of the block."""
@@ -110,7 +115,7 @@ class Runner:
 
     def _workers(self, jobs: int) -> Any:
         """A pool with a worker for each job, as far as the cores go."""
-        wanted = min(jobs, self.resources.workers or loky.cpu_count())
+        wanted = min(jobs, self.resources.processes)
         if self._pool is None or wanted > self._size:
             self._stop_workers()
             _start_quiet_tracker()
@@ -119,8 +124,7 @@ class Runner:
 
     def _train(self, jobs: list[Job], advanced: Callable[[int], None]) -> dict[Path, RewardError | None]:
         if theirs := [job for job in jobs if isinstance(job, ExternalJob)]:
-            count = loky.cpu_count() if self.resources.workers is None else max(1, self.resources.workers)
-            return Batch(count, self.resources.trainer_timeout).train(theirs, advanced)
+            return Batch(self.resources.processes, self.resources.trainer_timeout).train(theirs, advanced)
         if self._cluster:
             return self._cluster.train(jobs, advanced)
         if self._batched(jobs[0]):

@@ -24,6 +24,7 @@ from rewardsmith.training.sac import SAC, SoftLearner
 from rewardsmith.training.settings import Settings
 from rewardsmith.training.teams import TeamAgent, TeamPPO, split
 
+TRAINING, EVALUATION, PLAY = 0, 1, 2  # each has randomness of its own
 ALGORITHMS: dict[str, tuple[Any, Any]] = {"ppo": (Agent, PPO), "sac": (SoftAgent, SAC)}
 
 
