@@ -14,10 +14,14 @@ import toy_envs
 from chat_server import ChatServer, completion
 
 import rewardsmith as rs
+from rewardsmith.api.datasets import task_of
 from rewardsmith.core.errors import TaskError
+from rewardsmith.data import snapshots
 from rewardsmith.data.preferences import DATABASE, Preferences
+from rewardsmith.data.trajectories import read_dataset
 from rewardsmith.preferences import proxy
 from rewardsmith.preferences.pool import FITTED_AT, Pool
+from rewardsmith.rewards.models import RECORD, WEIGHTS
 from rewardsmith.search.writing import MAX_TOKENS
 from rewardsmith.training.checkpoints import read_record
 
@@ -233,3 +237,28 @@ with Runner(Resources(), Console()) as runner:
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stderr) == (-9, "")
+
+
+def test_a_snapshot_or_a_proxy_that_cannot_be_read_is_named(data, monkeypatch):
+    dataset, space = read_dataset(data), toy_envs.Corridor(6).observation_space
+    with monkeypatch.context() as patch:
+        patch.setattr(snapshots, "FORMAT", 2)
+        snapshots.write_snapshot(path := data / "snapshot", dataset.episodes)
+    for content, message in ((path.read_bytes(), "has format 2"), (cut_off(path.read_bytes()), "is damaged")):
+        path.write_bytes(content)
+        with pytest.raises(rs.RewardsmithError, match=f"snapshot {message}"):
+            snapshots.read_snapshot(path, space)
+
+    monkeypatch.setattr(proxy, "RECIPE", proxy.RECIPE._replace(steps=10))
+    label(data, 50)
+    pool = Pool(data, dataset, task_of(dataset.task, TASK))
+    model = pool.proxy(proxy.Labels.of(pool.store.pairs()))
+    for name, spoil, message in (
+        (RECORD, newer, "has format 2"),
+        (RECORD, cut_off, "is not"),
+        (WEIGHTS, cut_off, "is"),
+    ):
+        model.write(folder := data / "proxy")
+        (folder / name).write_bytes(spoil((folder / name).read_bytes()))
+        with pytest.raises(rs.RewardsmithError, match=f"{name} {message}"):
+            rs.load(folder)

@@ -180,7 +180,7 @@ class _Reproduction:
             return
         others = spent_beside(folder, self.root)
         try:
-            yield replace(self.caps, cost=float(max(0, Fraction(str(self.caps.cost)) - others)))
+            yield replace(self.caps, cost=max(0.0, float(Fraction(str(self.caps.cost)) - others)))
         except BudgetSpent as error:
             raise BudgetSpent(
                 f"the experiment's other runs have spent ${float(others):.4f} of ${self.caps.cost:g}. "
