@@ -20,7 +20,9 @@ def reproduce(
     seeds: options.Seeds = None,
     steps: options.Steps = None,
     pairs: options.Set = None,
-    max_cost: Annotated[float | None, typer.Option(metavar="USD", help="A cap for each search. Needs --price.")] = None,
+    max_cost: Annotated[
+        float | None, typer.Option(metavar="USD", help="A cap on all its searches. Needs --price.")
+    ] = None,
     price: options.Price = None,
 ) -> None:
     """Run one of the papers' experiments."""

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rewardsmith.core.errors import TaskError
+from rewardsmith.core.errors import TaskError, install_hint
 from rewardsmith.core.spaces import narrow, numeric
 from rewardsmith.core.transition import Entry, Tree
 
@@ -112,7 +112,7 @@ class Bridge:
         except (RuntimeError, TypeError, ValueError) as error:
             raise TaskError(
                 f"JAX cannot read a tensor on {copied.device} ({error}). "
-                "For CUDA, pip install 'rewardsmith[cuda]'; otherwise pass tensors on the CPU"
+                f"Pass tensors on the CPU, or add CUDA. {install_hint('cuda')}"
             ) from error
 
 
