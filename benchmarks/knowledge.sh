@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes the packaged BabyAI knowledge from a strong model's stored replies. Arguments choose among the methods.
 # The requests hold captions of collected data, which differs with the processor's rounding. So the data is stored too.
-# It came from `rewardsmith collect babyai/goto-mixed --set half_precision=false`.
+# It came from `rewardsmith collect babyai/goto-mixed`. Its episodes' origins are placeholders, so they can't be filmed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 packaged=src/rewardsmith/tasks/babyai/rewards

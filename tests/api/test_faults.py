@@ -172,6 +172,18 @@ def test_a_path_that_the_system_refuses_is_one_message(command, tmp_path):
     assert "too long" in result.stderr
 
 
+def test_episodes_that_do_not_fit_are_one_error_and_are_kept(disk):
+    def collect():
+        return rs.collect(TASK, "random", out=disk / "data", episodes=24, settings={"snapshots": 1, "length": 6})
+
+    (disk / "filler").write_bytes(bytes(2**21 - 200_000))
+    with pytest.raises(rs.RewardsmithError, match="too full for the episodes"):
+        collect()
+    assert list(disk.glob("data/.unfinished/snapshot-0.*"))
+    (disk / "filler").unlink()
+    assert len(collect().episodes) == 24
+
+
 def test_a_read_only_folder_is_one_error(run, server):
     if subprocess.run(["mount", "--bind", "-o", "ro", run, run], capture_output=True).returncode:
         pytest.skip("a folder cannot be mounted here")

@@ -1,6 +1,5 @@
 """A real disk that fills."""
 
-import subprocess
 import threading
 from contextlib import suppress
 
@@ -12,14 +11,6 @@ from rewardsmith.llm.backends.hosted import CONCURRENT_CALLS
 
 SAMPLES = [Request((Message("user", "Say a lot."),), max_tokens=4000, sample=sample) for sample in range(20)]
 LONG = "word " * 3000
-
-
-@pytest.fixture
-def disk(tmp_path):
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "tmpfs", tmp_path], capture_output=True).returncode:
-        pytest.skip("a small disk cannot be mounted here")
-    yield tmp_path
-    subprocess.run(["umount", tmp_path], check=True)
 
 
 def test_a_disk_that_fills_under_calls_in_flight_loses_no_reply(server, disk):

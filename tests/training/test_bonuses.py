@@ -113,7 +113,7 @@ def test_phrases_are_embedded_once_and_workers_never_load_the_encoder(encoded):
         script = (
             "import sys; from rewardsmith.api.configuring import configure; from rewardsmith.training import jobs;"
             f"setup = configure({ROOM!r}, dict(bonus='lang-nd')); jobs.trainer_for(setup.task, setup.settings);"
-            "assert 'tokenizers' not in sys.modules"
+            "assert 'sentence_transformers' not in sys.modules"
         )
         subprocess.run([sys.executable, "-c", script], check=True)
 

@@ -21,7 +21,7 @@ def reproduce(
     steps: options.Steps = None,
     pairs: options.Set = None,
     max_cost: Annotated[
-        float | None, typer.Option(metavar="USD", help="A cap on all its searches. Needs --price.")
+        float | None, typer.Option(metavar="USD", help="A cap on the whole experiment. Needs --price.")
     ] = None,
     price: options.Price = None,
 ) -> None:

@@ -16,6 +16,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rewardsmith.core.errors import RewardsmithError, require
+from rewardsmith.core.files import check_room
 from rewardsmith.core.spaces import is_picture, leaves, narrow
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.transition import Entry, Transition, Tree, View
@@ -94,6 +95,10 @@ def write_dataset(
     partial = folder / f".{STORAGE}.{uuid.uuid4().hex}.partial"
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        # HDF5 can crash the process after a write that fails. It takes up to 4 kB for each array.
+        check_room(
+            folder, sum(np.asarray(leaf).nbytes + 4096 for leaf in jax.tree.leaves(dataset.episodes)), "the episodes"
+        )
         # Minari would otherwise store images as JPEG, which changes them.
         storage = minari_storage().new(partial, _space(layout), action_space, jpeg_encoding=False)
         storage.update_episodes(_buffer(episode, layout, action_space) for episode in dataset.episodes)
@@ -113,8 +118,8 @@ def write_dataset(
             with file.open("r+b") as written:
                 os.fsync(written.fileno())
         partial.rename(folder / STORAGE)
-    except OSError as error:
-        raise RewardsmithError(f"cannot write {path}: {error.strerror or error}") from error
+    except (OSError, RuntimeError) as error:
+        raise RewardsmithError(f"cannot write {path}: {getattr(error, 'strerror', None) or error}") from error
     finally:
         shutil.rmtree(partial, ignore_errors=True)
 
