@@ -67,7 +67,7 @@ def test_the_model_drafts_instructions_once(pool, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ([], "would run that code"),
+        ([], "name the task yourself"),
         (["--task", "CartPole-v1"], "the data has"),
         (["--teacher", "simulate"], "did you mean 'simulated'"),
         (["--task", TASK, "--teacher", "model"], "--goal"),

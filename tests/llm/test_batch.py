@@ -75,3 +75,23 @@ def test_judging_asks_for_both_orders_at_once(tmp_path):
     first, second = (line["custom_id"] for line in waiting(tmp_path))
     answer(tmp_path / "replies.jsonl", [(first, body("B")), (second, body("A"))])
     assert llm.judge("A goal.", questions)[0] < 0
+
+
+def test_prompts_and_replies_go_through_a_chat_window_as_text(tmp_path):
+    repair = Request((Message("user", "One."), Message("assistant", "2"), Message("user", "No.")), {"type": "object"})
+    llm, chat = open_llm(f"batch:{tmp_path}", tmp_path / "store"), tmp_path / "chat"
+
+    def prompts():
+        with pytest.raises(RepliesPending, match="chat window"):
+            llm.write([SAMPLES[0], repair])
+        return {path.read_text(): chat / path.name.replace("prompt", "reply") for path in chat.glob("*-prompt.txt")}
+
+    whole = (
+        '[user]\nOne.\n\n[assistant]\n2\n\n[user]\nNo.\n\nReply with JSON that fits this schema: {"type": "object"}\n'
+    )
+    replies = prompts()
+    assert replies.keys() == {"Say a number.\n", whole}
+    replies["Say a number.\n"].write_bytes('\ufeffA "naïve"\r\n7\r\n'.encode())
+    assert prompts().keys() == {whole}
+    replies[whole].write_text("{}")
+    assert [reply.text for reply in llm.write([SAMPLES[0], repair])] == ['A "naïve"\n7', "{}"]

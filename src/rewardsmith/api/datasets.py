@@ -13,8 +13,8 @@ def name_for(recorded: TaskSpec, named: TaskName | None, source: str = "the data
     if not named and registry.imports_code(recorded):
         settings = f" with the settings {recorded.kwargs!r}" if recorded.kwargs else ""
         raise RewardsmithError(
-            f"{source} names the task {recorded.env!r}{settings}, which would run that code; "
-            "say which task it is with --task"
+            f"{source} names the task {recorded.env!r}{settings}. A file from someone else could have any module "
+            "imported that way, so name the task yourself with --task, for example by your task.toml"
         )
     return named if named and named != recorded.env else recorded
 

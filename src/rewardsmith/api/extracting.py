@@ -89,7 +89,7 @@ def extract(
         if isinstance(reward, Model):
             reward.write(folder)
         else:
-            write_reward(file or folder / "reward.py", reward)
+            write_reward(file or folder / "reward.py", reward, console.print)
         figures |= level._asdict()
         write_atomic(folder / FIGURES, json.dumps({"format": FORMAT, **figures}, indent=2) + "\n")
         return Extraction(reward, figures)

@@ -1,7 +1,7 @@
 """A run folder belongs to one command at a time, and to one set of settings for good."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -48,11 +48,12 @@ def claim(out: str | Path, identity: dict[str, Any]) -> Iterator[Path]:
         yield folder
 
 
-def write_reward(path: Path, reward: Reward) -> None:
+def write_reward(path: Path, reward: Reward, say: Callable[[str], None]) -> None:
     """Someone may have edited the file since an earlier run wrote it, so other content is kept beside it."""
     content = reward.text().encode()
     if path.exists() and (earlier := read_bytes(path)) != content:
-        write_atomic(path.with_stem(f"earlier-{digest(earlier)}"), earlier)
+        write_atomic(kept := path.with_stem(f"earlier-{digest(earlier)}"), earlier)
+        say(f"{path} held another reward, which is now in {kept.name}")
     write_atomic(path, content)
 
 

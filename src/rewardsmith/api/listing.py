@@ -19,7 +19,7 @@ STARTER = """\
 # What the model is told about the environment. Without this, it reads the environment's docstring.
 # description = "A few sentences."
 
-# What a reward is judged by. Without this, it is the environment's own return. `over` is sum, last, any or mean.
+# What a reward is judged by. Without this, it is the environment's own return. `over` is sum, last, any or mean.{info}
 # score = {{ value = "task_reward", over = "sum" }}
 
 # A denser measure, which helps to rank rewards before any of them scores.
@@ -68,10 +68,12 @@ def starter_toml(task: "TaskName", *, settings: Mapping[str, Any] | None = None)
         raise TaskError("a task.toml cannot hold None; leave that setting out") from error
     if spec.keys() - {"env", "kwargs"}:
         return whole
-    parts = observation_parts(Sample(setup.task, setup.settings.gamma).transitions.after.obs)[:SIGNALS_SUGGESTED]
+    seen = Sample(setup.task, setup.settings.gamma).transitions.after
+    parts = observation_parts(seen.obs)[:SIGNALS_SUGGESTED]
+    info = "".join(f"\n# An expression may read info[{key!r}]." for key in list(seen.info)[:SIGNALS_SUGGESTED])
     header, _, kwargs = whole.partition("\n")
     signals = [
         f'obs_{index} = {{ {tomli_w.dumps({"value": name}).strip()}, description = "" }}'
         for index, (name, _) in enumerate(parts)
     ]
-    return STARTER.format(header=header, signals="\n".join(signals)) + kwargs
+    return STARTER.format(header=header, info=info, signals="\n".join(signals)) + kwargs

@@ -79,7 +79,7 @@ class _Run:
         assert isinstance(winner.reward, Patch | Program)
         reward = replace(winner.reward, task=self.setup.task.spec) if winner.round else winner.reward
         name = f"reward{reward.suffix}"
-        write_reward(self.folder / name, reward)
+        write_reward(self.folder / name, reward, self.runner.console.print)
         plans = [self._plan(results.UNSHAPED, None)]
         if self.brief.previous and winner.round:
             plans.append(self._plan(results.PREVIOUS, self.brief.previous))

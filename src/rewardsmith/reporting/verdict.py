@@ -64,7 +64,7 @@ def _compare(summary: Summary, arm: Arm, reference: Arm) -> _Finding:
     if gap.low is None:
         text = f"{name} is not shown to beat {other}: the difference is {gap}, and one seed cannot tell it from chance"
     elif gap.low == gap.high:
-        text = f"{name} does not beat {other}: their final scores are equal"
+        text = f"{name} does not beat {other}: their final scores are equal. If neither has learnt, try more --steps"
     else:
         text = f"{name} does not clearly beat {other}: the difference is {gap}, an interval that includes zero"
     return _Finding("unclear", "\n".join([_sentence(text), *_sooner(summary, arm, reference)]))

@@ -78,6 +78,8 @@ def _factory(name: str, other_names: list[str]) -> Callable[..., Any]:
         message = unknown("task", attribute, [*candidates, *gymnasium.registry])
         if "did you mean" not in message:
             message = f"unknown task {name!r}; give a built-in task, a Gymnasium id, module:factory or a task.toml"
+        if ":" not in name:
+            message += f"\nFor an id that a package registers, put its module first: MODULE:{name}"
         raise TaskError(message)
     # The spec goes to the workers whole, so they need not repeat whatever registered it.
     return partial(gymnasium.make, spec, disable_env_checker=True)

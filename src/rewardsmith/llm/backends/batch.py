@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from rewardsmith.core.documents import check_limits
 from rewardsmith.core.errors import RewardsmithError
 from rewardsmith.core.files import read_bytes, write_atomic
+from rewardsmith.llm.backends import pasting
 from rewardsmith.llm.backends.base import Backend
 from rewardsmith.llm.backends.chat_format import chat_body, chat_reply
 from rewardsmith.llm.backends.token_counts import prompt_cut
@@ -42,6 +43,7 @@ class BatchBackend(Backend):
     def __init__(self, folder: str) -> None:
         self.name = f"batch:{folder}"
         self._folder = Path(os.path.expanduser(folder))
+        self._chat = self._folder / pasting.FOLDER
         if self._folder.is_file():
             raise RewardsmithError(f"{self.name} must name a folder, and {folder} is a file")
 
@@ -65,6 +67,8 @@ class BatchBackend(Backend):
                 else:
                     store.keep(request, reply)
                     break
+            if request not in store and (pasted := pasting.pasted_reply(self._chat, request)):
+                store.keep(request, pasted)
         store.ledger.settle({request.key: store[request] for request in requests if request in store})
         # A reply that is of no use was billed all the same, so asking again needs a reservation of its own.
         store.ledger.reserve({name: one.worst_case for name, one in wasted.items() if one not in store})
@@ -88,7 +92,8 @@ class BatchBackend(Backend):
                     number = 1 + max(content.count(end, 0, start) for end in (b"\n", b"\r"))
                     raise LLMError(
                         f"{path}, line {number}, is not in OpenAI's Batch output format: each line must be one JSON "
-                        f'object with "custom_id" and "response", saved as UTF-8. It starts with {text[0][:40]!r}'
+                        f'object with "custom_id" and "response", saved as UTF-8. It starts with {text[0][:40]!r}. '
+                        f"Answers in plain text go in {self._chat}"
                     ) from error
                 # A copy of an earlier requests file has neither.
                 if line.custom_id in keys and line.model_fields_set & {"response", "error"}:
@@ -103,9 +108,12 @@ class BatchBackend(Backend):
         call = {"method": "POST", "url": "/v1/chat/completions"}
         lines = [{"custom_id": one.key, **call, "body": chat_body(one, model or "MODEL")} for one in requests]
         write_atomic(path, "".join(json.dumps(line) + "\n" for line in lines))
+        pasting.write_prompts(self._chat, requests)
         return (
             f"{len(requests):,} {'request waits' if len(requests) == 1 else 'requests wait'} in {path}, in OpenAI's "
             f"Batch format. Put the replies in another .jsonl file in {self._folder}, then run the same command again."
+            f" To use a chat window, paste each prompt in {self._chat} into a new chat, and its answer into the reply "
+            "file beside it."
             + ("" if model else f' The requests name their model "MODEL"; set {MODEL_VARIABLE} to name a real one.')
         )
 

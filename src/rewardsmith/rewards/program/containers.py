@@ -279,7 +279,8 @@ def combine(symbol: str, left: Value, right: Value) -> Value:
     kinds = [side.kind if isinstance(side, Sequence) else type(side) for side in (left, right)]
     if symbol == "*" and {str, list, tuple} & set(kinds):
         items, times = (left, right) if kinds[0] in (str, list, tuple) else (right, left)
-        times = static_integer(times, "the number of repeats of a list (for arithmetic, use np.array)")
+        hint = "a decimal comma, as in 0,5, makes a tuple; " * (tuple in kinds) + "for arithmetic, use np.array"
+        times = static_integer(times, f"the number of repeats of a list or tuple ({hint})")
         limit_length(len(items if isinstance(items, str) else items.cases) * times)
         return items * times if isinstance(items, str) else Sequence(items.kind, items.cases * times)
     if symbol == "+" and kinds == [str, str]:
