@@ -137,5 +137,6 @@ def _form(form: str | None, setup: Setup, previous: Patch | Program | None, pref
     if form != "program" and events and not preferences:
         return "patch"
     if setup.search.proposer in ("judge", "random"):
-        raise RewardsmithError(f"proposer={setup.search.proposer} makes patches only")
+        lack = "" if events else ", and this task has no events for one to weight. Add [events] to a task.toml"
+        raise RewardsmithError(f"proposer={setup.search.proposer} makes patches only{lack}")
     return "program"

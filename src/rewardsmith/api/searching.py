@@ -59,7 +59,7 @@ class _Run:
         )
         first = FIRST_RACE_SEED + 100 * self.setup.budget.first_seed
         self.race_seeds = list(range(first, first + self.setup.search.race_seeds))
-        self.referee: Referee = ScoreReferee(revising=bool(brief.feedback))
+        self.referee: Referee = ScoreReferee(revising=bool(brief.feedback), reads_goal=model is not None)
         self.records: list[Record] = []  # of runs that belong to no candidate
 
     def search(self) -> Search:
@@ -91,7 +91,8 @@ class _Run:
         brief, model = self.brief, self.model
         summary = arms.summarize("design", self.setup, confirmed, [*records, *search.records, *self.records])
         summary.goal, summary.feedback = brief.goal, brief.feedback
-        summary.warnings = search.warnings + summary.warnings
+        doubts = [f"The audit doubts the winner ({one.kind}): {one.message}" for one in search.finalists[0].findings]
+        summary.warnings = search.warnings + doubts + summary.warnings
         summary.candidates = [self._reported(candidate) for candidate in search.candidates]
         summary.settings |= self.setup.search.model_dump() | {"candidates": self.count}
         if not confirmed:

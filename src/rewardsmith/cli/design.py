@@ -64,7 +64,9 @@ def design(
 
 def _show_estimate(estimate: "Estimate") -> None:
     cost = "add --price IN,OUT for the cost" if estimate.usd is None else f"${estimate.usd:,.2f}"
-    time = "" if estimate.minutes is None else f", about {estimate.minutes:,.1f} minutes here, compiling aside"
+    minutes = estimate.minutes
+    time = ", at your trainer's speed" if minutes is None else f", about {minutes:,.1f} minutes here, compiling aside"
     show(f"{estimate.prompt}\n\n{'-' * 40}")
-    show(f"Model: {estimate.calls:,} calls and {estimate.tokens:,} tokens, for full-length replies; {cost}.")
+    if estimate.calls:
+        show(f"Model: {estimate.calls:,} calls and {estimate.tokens:,} tokens, for full-length replies; {cost}.")
     show(f"Training: {estimate.runs:,.1f} runs, {estimate.steps:,} steps{time}.")

@@ -40,6 +40,7 @@ class ScoreReferee:
     """With `revising`, the user asked for a change, so the previous reward wins only if it is clearly better."""
 
     revising: bool = False
+    reads_goal: bool = True  # random proposals don't, so they say nothing about it
 
     def screen(self, field: list[Candidate]) -> list[Candidate]:
         return field
@@ -69,7 +70,7 @@ class ScoreReferee:
 
     def warnings(self, candidates: list[Candidate]) -> list[str]:
         first = [one.records for one in candidates if one.round == 1 and one.records]
-        if sum(map(_got_worse, first)) <= 0.75 * len(first):
+        if not self.reads_goal or sum(map(_got_worse, first)) <= 0.75 * len(first):
             return []
         return [
             "The goal and the score seem to disagree: most rewards proposed for this goal left the agent worse at "

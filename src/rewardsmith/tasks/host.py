@@ -38,7 +38,8 @@ def build(spec: TaskSpec, other_names: list[str]) -> Task:
         for actions in adapter.own_action_spaces:
             continuous = isinstance(actions, spaces.Box) and np.issubdtype(actions.dtype, np.floating)
             if not continuous and not isinstance(actions, spaces.Discrete):
-                raise TaskError(f"the action space {actions} is not supported: use Discrete, or a Box of floats")
+                team = ". If each entry is an agent's, see examples/team_adapter.py" * isinstance(actions, spaces.Tuple)
+                raise TaskError(f"the action space {actions} is not supported: use Discrete, or a Box of floats{team}")
         with blamed("on random actions"):
             info, masked = _probe(adapter, obey=spec.action_mask is not False)
     finally:
