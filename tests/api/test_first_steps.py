@@ -5,6 +5,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
+from chat_server import ChatServer
 from gymnasium import spaces
 
 import rewardsmith as rs
@@ -49,8 +50,10 @@ def test_random_patches_ask_for_events(tmp_path):
         rs.design("CartPole-v1", "Balance.", out=tmp_path, settings={"proposer": "random"})
 
 
-def test_the_verdict_says_what_the_audit_found_in_the_winner(server, tmp_path):
-    server.script = lambda _: "```python\ndef reward(obs):\n    return 1.0\n```"
+def test_the_verdict_says_what_the_audit_found_in_the_winner(monkeypatch, tmp_path):
+    reply = "```python\ndef reward(obs):\n    return 1.0\n```"
     settings = SMALL | {"rounds": 1, "candidates": 1, "race_seeds": 1, "episode_limit": 8}
-    summary = rs.design("MountainCar-v0", "Go.", llm="openai:m", out=tmp_path, seeds=1, steps=16, settings=settings)
+    with ChatServer(lambda _: reply) as server:
+        server.serve_clients(monkeypatch)
+        summary = rs.design("MountainCar-v0", "Go.", llm="openai:m", out=tmp_path, seeds=1, steps=16, settings=settings)
     assert "Warning: The audit doubts the winner (constant)" in summary.verdict

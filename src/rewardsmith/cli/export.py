@@ -21,4 +21,4 @@ def export(
     line = f"from {path.stem} import Rewarded"
     if not path.stem.isidentifier() or keyword.iskeyword(path.stem):
         line = f"import importlib; Rewarded = importlib.import_module({path.stem!r}).Rewarded"
-    show(f"Wrote {path}. To use it: {line}; env = Rewarded(env, gamma=0.99), with your learner's discount")
+    show(f"Wrote {path}. To use it: {line}; env = Rewarded(env, gamma=0.99)  # your learner's discount")
