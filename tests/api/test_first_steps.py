@@ -57,3 +57,7 @@ def test_the_verdict_says_what_the_audit_found_in_the_winner(monkeypatch, tmp_pa
         server.serve_clients(monkeypatch)
         summary = rs.design("MountainCar-v0", "Go.", llm="openai:m", out=tmp_path, seeds=1, steps=16, settings=settings)
     assert "Warning: The audit doubts the winner (constant)" in summary.verdict
+
+
+def test_random_play_can_be_shortened():
+    assert "240 steps" in rs.describe_task("CartPole-v1", settings={"random_steps": 240})

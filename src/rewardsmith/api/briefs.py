@@ -63,7 +63,7 @@ class Brief:
     def assignment(self) -> Assignment:
         """This plays the task at random, so a broken environment shows here."""
         setup = self.setup
-        sample = Sample(setup.task, setup.settings.gamma)
+        sample = Sample(setup.task, setup.settings.gamma, setup.search.random_steps)
         return Assignment(sample, self.form, self.goal, setup.settings.algo.upper(), setup.budget.steps, self.feedback)
 
 

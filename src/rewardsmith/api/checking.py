@@ -25,7 +25,7 @@ def check(
     own = setup.task.rewards
     loaded = own[reward] if task and isinstance(reward, str) and reward in own else load(reward)
     setup.admit(loaded)
-    return Sample(setup.task, setup.settings.gamma).audit(loaded)
+    return Sample(setup.task, setup.settings.gamma, setup.search.random_steps).audit(loaded)
 
 
 def _own_task(reward: Reward, data: str | Path | None) -> TaskName:

@@ -51,7 +51,7 @@ def describe_task(task: "TaskName", *, settings: Mapping[str, Any] | None = None
     from rewardsmith.search.sample import Sample
 
     setup = configure(task, settings)
-    return briefing(Sample(setup.task, setup.settings.gamma))
+    return briefing(Sample(setup.task, setup.settings.gamma, setup.search.random_steps))
 
 
 def starter_toml(task: "TaskName", *, settings: Mapping[str, Any] | None = None) -> str:
@@ -68,7 +68,7 @@ def starter_toml(task: "TaskName", *, settings: Mapping[str, Any] | None = None)
         raise TaskError("a task.toml cannot hold None; leave that setting out") from error
     if spec.keys() - {"env", "kwargs"}:
         return whole
-    seen = Sample(setup.task, setup.settings.gamma).transitions.after
+    seen = Sample(setup.task, setup.settings.gamma, most_steps=1).transitions.after
     parts = observation_parts(seen.obs)[:SIGNALS_SUGGESTED]
     info = "".join(f"\n# An expression may read info[{key!r}]." for key in list(seen.info)[:SIGNALS_SUGGESTED])
     header, _, kwargs = whole.partition("\n")

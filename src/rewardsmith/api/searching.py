@@ -22,6 +22,7 @@ from rewardsmith.search.loop import Search
 from rewardsmith.search.proposing import Assignment, proposer_for
 from rewardsmith.search.race import Race
 from rewardsmith.search.refereeing import Referee, ScoreReferee
+from rewardsmith.tasks.task import Host
 from rewardsmith.training.checkpoints import Record
 from rewardsmith.training.jobs import Job
 from rewardsmith.training.runner import Runner
@@ -63,6 +64,10 @@ class _Run:
         self.records: list[Record] = []  # of runs that belong to no candidate
 
     def search(self) -> Search:
+        if isinstance(self.setup.task.engine, Host):
+            self.runner.console.print(
+                "Trying the task. If its steps are slow, shorten this with --set random_steps=1000"
+            )
         brief, assignment = self.brief, self.brief.assignment()
         previous = brief.previous and as_candidate(brief.previous)
         if previous and previous.reward:

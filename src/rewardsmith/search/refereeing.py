@@ -75,7 +75,7 @@ class ScoreReferee:
         return [
             "The goal and the score seem to disagree: most rewards proposed for this goal left the agent worse at "
             "the task than it was untrained. The winner was chosen by the score, so it may not serve the goal. "
-            "Give the task a score that measures the goal"
+            "Give the task a score that measures the goal or, if the runs were too short to learn, more --steps"
         ]
 
 

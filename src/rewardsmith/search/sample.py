@@ -29,8 +29,8 @@ MOST_NUMBERS = 2**25
 class Sample:
     """Making one tests the task itself, so that a broken environment is never blamed on a reward."""
 
-    def __init__(self, task: Task, gamma: float) -> None:
-        self.task, self.gamma = task, gamma
+    def __init__(self, task: Task, gamma: float, most_steps: int | None = None) -> None:
+        self.task, self.gamma, self._most_steps = task, gamma, most_steps
         self._recorded = _streams(task.replay()) if isinstance(task, RecordedTask) else None
         self.origin = RECORDED if self._recorded else RANDOM
         self._names = [*task.vocabulary.signals, *task.vocabulary.events]
@@ -72,6 +72,8 @@ class Sample:
         task = self.task
         envs = HOST_ENVS if isinstance(task.engine, Host) else FUSED_ENVS
         wanted = np.clip(2 * (task.episode_length or MOST_STEPS), FEWEST_STEPS, MOST_STEPS)
+        if self._most_steps:
+            wanted = np.clip(self._most_steps // envs, 8, wanted)
         steps = int(np.clip(MOST_NUMBERS // (envs * task.agents * flat_size(task.observation_space)), 8, wanted))
         rollout = trainer_for(task, Settings(envs=envs)).wander(steps, self._info_keys)
         return rollout.transition, rollout.active

@@ -12,6 +12,7 @@ class SearchSettings(Strict):
 
     rounds: PositiveInt = 2
     candidates: Annotated[int, Field(ge=1, le=1000)] | None = None
+    random_steps: PositiveInt | None = None
     repairs: NonNegativeInt = 2
     race: bool = True
     race_seeds: Annotated[int, Field(ge=1, le=100)] = 2
