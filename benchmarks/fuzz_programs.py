@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import time
+import timeit
 import warnings
 from contextlib import suppress
 from functools import cache
@@ -64,7 +65,8 @@ def compare(source: str, run) -> None:
             results, faults = jax.device_get(run(parse_program(source)))
             assert_rows_agree(source, "reward", INPUTS, results, faults)
         except ProgramError as error:
-            if not always_raises(source, INPUTS):
+            # The grammar can nest loops past the documented limit on operations.
+            if "unrolls to more than" not in str(error) and not always_raises(source, INPUTS):
                 raise Finding(f"refused: {str(error).partition(': ')[2][:50]}", brief(f"{source}{error}")) from None
         except AssertionError as error:
             kind = "wrong number" if "no fault" in str(error) and "at None" in str(error) else "wrong fault"
@@ -115,10 +117,11 @@ def runaway(random: Random) -> None:
     """All work must be counted: with a tenth of the limits, an endless loop must end in well under half the time."""
     body = expand(random, "¶$E", 2).replace("\n", "\n            ")
     loops = "    for _ in range(9999):\n        for _ in range(9999):"
-    source, began = f"{HEADER}    {LARGE}\n{loops}{body}\n    return a\n", time.process_time()
+    source = f"{HEADER}    {LARGE}\n{loops}{body}\n    return a\n"
     with patch.multiple(state, MAX_STEPS=state.MAX_STEPS // 10, MAX_OPERATIONS=state.MAX_OPERATIONS // 10):
-        trace(source, lambda name: INPUTS[name][0])
-    if time.process_time() - began > 2:
+        # timeit stops the garbage collector, which takes seconds once JAX has cached thousands of programs.
+        seconds = timeit.timeit(lambda: trace(source, lambda name: INPUTS[name][0]), timer=time.process_time, number=1)
+    if seconds > 2:
         raise Finding("work that no limit counts", brief(source))
 
 

@@ -1,5 +1,6 @@
 """What a new user is told on the way to a first reward."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -9,6 +10,7 @@ from chat_server import ChatServer
 from gymnasium import spaces
 
 import rewardsmith as rs
+from rewardsmith.core.task_spec import TaskSpec
 
 SMALL = {"workers": 0, "envs": 2, "rollout_steps": 8, "curve_points": 1, "eval_episodes": 1, "final_episodes": 1}
 
@@ -61,3 +63,11 @@ def test_the_verdict_says_what_the_audit_found_in_the_winner(monkeypatch, tmp_pa
 
 def test_random_play_can_be_shortened():
     assert "240 steps" in rs.describe_task("CartPole-v1", settings={"random_steps": 240})
+
+
+def test_naming_a_rewards_own_task_keeps_its_settings():
+    lake = TaskSpec(env="FrozenLake-v1", kwargs={"map_name": "8x8"})
+    # Its hole at 19 is on the larger map alone.
+    reward = replace(rs.Program("def reward(next_obs):\n    return 1 / (next_obs - 19)"), task=lake)
+    with pytest.raises(rs.RewardsmithError, match="zero"):
+        rs.check(reward, "FrozenLake-v1")

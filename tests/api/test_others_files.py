@@ -156,9 +156,12 @@ def test_a_data_sets_pictures_are_jpeg_and_never_postscript():
         read_recording(Path("films"))
 
 
-def test_workers_import_nothing_from_the_current_folder():
-    Path("selectors.py").write_text(PLANTED)
-    script = "from rewardsmith.training.workers import start; pool, _ = start(1); print(pool.submit(abs, -7).result())"
-    # -P is how the `rewardsmith` command starts: without the current folder on its path.
-    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, timeout=120, check=True)
-    assert done.stdout == "7\n"
+def test_workers_import_nothing_from_the_current_folder(tmp_path):
+    for name in ("selectors.py", "loky.py"):
+        Path(name).write_text(PLANTED)
+    # Like the `rewardsmith` command, a script elsewhere does not have the current folder on its own path.
+    (script := tmp_path / "train.py").write_text(
+        f"import rewardsmith as rs\nrs.train('CartPole-v1', out='run', seeds=1, steps=1, settings={SMALL | {'workers': 1}})"
+    )
+    subprocess.run([sys.executable, script], timeout=300, check=True)
+    assert Path("run/report.html").exists()

@@ -92,6 +92,7 @@ def test_prompts_and_replies_go_through_a_chat_window_as_text(tmp_path):
     replies = prompts()
     assert replies.keys() == {"Say a number.\n", whole}
     replies["Say a number.\n"].write_bytes('\ufeffA "naïve"\r\n7\r\n'.encode())
-    assert prompts().keys() == {whole}
+    (chat / "my-2024-prompt.txt").write_text("Mine.")
+    assert prompts().keys() == {whole, "Mine."}
     replies[whole].write_text("{}")
     assert [reply.text for reply in llm.write([SAMPLES[0], repair])] == ['A "naïve"\n7', "{}"]

@@ -8,6 +8,7 @@ from rewardsmith.api.configuring import TaskName, configure
 from rewardsmith.api.datasets import name_for
 from rewardsmith.api.loading import load
 from rewardsmith.core.errors import RewardsmithError
+from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.rewards.audit import Finding
 from rewardsmith.rewards.storage import Reward
 from rewardsmith.search.sample import Sample
@@ -21,15 +22,19 @@ def check(
     data: str | Path | None = None,
 ) -> list[Finding]:
     """Validate `reward` and audit it on random actions, or on `data`. An invalid or non-finite reward raises."""
-    setup = configure(task or _own_task(load(reward), data), settings, data=data, trains=False)
+    # A name that is no file may be one of the task's own rewards.
+    recorded = None if task and isinstance(reward, str) and not Path(reward).exists() else load(reward).task
+    setup = configure(_task(recorded, task, data), settings, data=data, trains=False)
     own = setup.task.rewards
     loaded = own[reward] if task and isinstance(reward, str) and reward in own else load(reward)
     setup.admit(loaded)
     return Sample(setup.task, setup.settings.gamma, setup.search.random_steps).audit(loaded)
 
 
-def _own_task(reward: Reward, data: str | Path | None) -> TaskName:
-    if reward.task is None:
-        raise RewardsmithError("the reward names no task; say which task to check it on with --task")
+def _task(recorded: TaskSpec | None, named: TaskName | None, data: str | Path | None) -> TaskName:
     # With data, nothing that the task names is imported.
-    return name_for(reward.task, None, "the reward") if data is None else reward.task
+    if recorded and data is None:
+        return name_for(recorded, named, "the reward")
+    if not (task := named or recorded):
+        raise RewardsmithError("the reward names no task; say which task to check it on with --task")
+    return task

@@ -14,7 +14,7 @@ from pydantic import Field
 from rewardsmith.api import arms
 from rewardsmith.api.configuring import Setup, TaskName, configure
 from rewardsmith.api.folders import IDENTITY, claim
-from rewardsmith.api.repeating import repeated
+from rewardsmith.api.repeating import WIDTH, repeated
 from rewardsmith.core.errors import RewardsmithError, require, unknown
 from rewardsmith.core.files import digest, write_atomic
 from rewardsmith.core.validation import Strict, validate
@@ -32,7 +32,6 @@ from rewardsmith.training.runner import Runner
 
 POLICIES = RND, RANDOM, UNTRAINED = "rnd", "random", "untrained"
 EPISODES = 500
-WIDEST = 10  # environments that play at once
 EPISODES_OF_UNTRAINED = 2  # before the next untrained policy takes over
 UNFINISHED = ".unfinished"
 
@@ -190,7 +189,7 @@ class _Collection:
         trainer, rng = trainer_for(task, self.setup.settings), np.random.default_rng([self.setup.seeds[0], index])
         # One width for all snapshots compiles once, and one that fits the budget plays little that isn't kept.
         most_episodes, most_steps = self.shares[-1]
-        width = int(min(WIDEST, most_episodes, most_steps / self._limit))
+        width = int(min(WIDTH, most_episodes, most_steps / self._limit))
         if self.policy == UNTRAINED:
             width = min(width, EPISODES_OF_UNTRAINED)
         recorded: list[Episode] = []

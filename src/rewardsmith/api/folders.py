@@ -16,7 +16,7 @@ from rewardsmith.training.external import OUT
 
 IDENTITY = "run.json"
 RESULTS = ("summary.json", "report.html", "reward.json", "reward.py")
-WORK = ("arms", "race", "checks", "searches", "proxy", "replies", ".unfinished")
+WORK = ("arms", "race", "checks", "searches", "proxy", "replies", "data", "rewards", ".unfinished")
 
 
 @contextmanager

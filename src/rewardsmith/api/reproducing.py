@@ -19,9 +19,10 @@ from rewardsmith.api.publishing import publish
 from rewardsmith.api.searching import carry_out
 from rewardsmith.api.training import plan
 from rewardsmith.core.errors import RewardsmithError, unknown
-from rewardsmith.core.files import read_json
+from rewardsmith.core.files import digest, read_json
 from rewardsmith.data.preferences import DATABASE, SIMULATED, Preferences
 from rewardsmith.llm import BudgetSpent, Caps
+from rewardsmith.llm.caps import parse_price
 from rewardsmith.llm.ledger import spent_beside
 from rewardsmith.reporting.summary import UNSHAPED, Level, Summary
 from rewardsmith.reporting.tables import comparison_tables, cost_table, efficiency_table, reference_tables
@@ -95,11 +96,7 @@ class _Reproduction:
         experiment = self.experiment
         setup = configure(task, self._settings(task))
         plans: dict[str, arms.Plan] = {}
-        # Unlike an arm's runs, an extracted reward is found by the arm's name alone.
-        extracted = {
-            f"arm {arm.name!r}": arm.reward.model_dump() for arm in experiment.arms if not isinstance(arm.reward, str)
-        }
-        with claim(out, {"command": "reproduce", **setup.record(), **extracted}) as folder:
+        with claim(out, {"command": "reproduce", **setup.record()}) as folder:
             for arm in experiment.arms:
                 if arm.init is not None and arm.init not in plans:
                     raise RewardsmithError(unknown("earlier arm", arm.init, plans))
@@ -155,7 +152,7 @@ class _Reproduction:
 
     def _extract(self, name: str, config: ExtractConfig) -> Path:
         data = self.root / "data" / arms.slug(f"{config.task}-{config.policy}")
-        reward = self.root / "rewards" / arms.slug(name)
+        reward = self.root / "rewards" / f"{arms.slug(name)}-{digest(config.model_dump_json())}"
         if not (reward / FIGURES).exists():
             collect(config.task, config.policy, out=data, quiet=self.quiet)
             with self._share_of_caps(config.llm, reward) as caps:
@@ -178,7 +175,7 @@ class _Reproduction:
         if is_local or self.caps.cost is None:
             yield Caps() if is_local else self.caps
             return
-        others = spent_beside(folder, self.root)
+        others = spent_beside(folder, self.root, parse_price(self.caps.price))
         try:
             yield replace(self.caps, cost=max(0.0, float(Fraction(str(self.caps.cost)) - others)))
         except BudgetSpent as error:

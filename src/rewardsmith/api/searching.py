@@ -64,10 +64,8 @@ class _Run:
         self.records: list[Record] = []  # of runs that belong to no candidate
 
     def search(self) -> Search:
-        if isinstance(self.setup.task.engine, Host):
-            self.runner.console.print(
-                "Trying the task. If its steps are slow, shorten this with --set random_steps=1000"
-            )
+        if isinstance(self.setup.task.engine, Host) and not self.setup.search.random_steps:
+            self.runner.console.print("Trying the task. If that is slow, start a new run with --set random_steps=1000")
         brief, assignment = self.brief, self.brief.assignment()
         previous = brief.previous and as_candidate(brief.previous)
         if previous and previous.reward:

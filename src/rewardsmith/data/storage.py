@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from rewardsmith.core.errors import RewardsmithError, require
 from rewardsmith.core.files import FORMAT, check_format, read_bytes
+from rewardsmith.core.links import refuse_links_out
 from rewardsmith.core.task_spec import TaskSpec
 from rewardsmith.core.validation import validate
 from rewardsmith.tasks.teams import Group
@@ -52,6 +53,7 @@ def opened(path: Path) -> Iterator[Storage]:
         raise RewardsmithError(
             f"{path} holds no data set. Make one with `rewardsmith collect`, or run it again if it was stopped"
         )
+    refuse_links_out(path, [STORAGE])
     try:
         metadata = dict(json.loads(read_bytes(file)))
         if own := dict(metadata.get("rewardsmith", {})):

@@ -152,10 +152,11 @@ class Ledger:
         return _read_book(self._path)
 
 
-def spent_beside(folder: Path, root: Path) -> Fraction:
-    """The USD that the ledgers under `root` count, apart from those under `folder`."""
+def spent_beside(folder: Path, root: Path, price: Price | None) -> Fraction:
+    """The USD that the ledgers under `root` count, apart from those under `folder`. `price` is for unpriced calls."""
     books = [_read_book(path) for path in root.rglob(LEDGER_FILE) if not path.is_relative_to(folder)]
-    return sum((charge.cost for book in books for charge in book.charges), Fraction())
+    charges = [Charge(usage=one.usage, price=one.price or price) for book in books for one in book.charges]
+    return sum((charge.cost for charge in charges), Fraction())
 
 
 def _read_book(path: Path) -> _Book:

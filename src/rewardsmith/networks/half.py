@@ -17,7 +17,9 @@ from rewardsmith.networks.policy import Agent, Policy
 
 def _half(matrix: Tree, transposed: bool = False) -> Tree:
     """Rounded on the bits, which on a CPU is several times as fast as `astype`."""
-    bits = ((matrix.view(jnp.uint32) + 0x8000) >> 16).astype(jnp.uint16)
+    whole = matrix.view(jnp.uint32)
+    # A GPU's NaN has all its low bits set, and would carry over into a zero.
+    bits = (jnp.where(jnp.isnan(matrix), whole, whole + 0x8000) >> 16).astype(jnp.uint16)
     if transposed:
         bits = _transpose(bits)
     return bits.view(jnp.bfloat16)

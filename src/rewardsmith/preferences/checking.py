@@ -76,7 +76,7 @@ class Checker:
         if not has_dataset(folder):
             dataset = Dataset(task.spec, self._episodes(players))
             write_atomic(folder / POLICIES, json.dumps({"format": FORMAT, "policies": list(players)}))
-            write_dataset(folder, dataset, task.observation_space, task.action_space, name)
+            write_dataset(folder, dataset, task.observation_space, task.action_space, name, task.groups)
         pool = Pool(folder, read_dataset(folder), task)
         if self.labels:
             self._teach(pool, name)

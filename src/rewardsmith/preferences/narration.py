@@ -34,9 +34,7 @@ def narrate(clips: Clips, places: Sequence[int], brief: bool = False) -> list[st
         actions = [("action", moments.action)]
         if clips.task.groups:
             team = clips.clips[place]
-            actions = [
-                (f"action of agent {one.agent}", one.actions[times.clip(0, len(one.actions) - 1)]) for one in team
-            ]
+            actions = [(f"action of agent {one.agent}", one.actions[times[times < len(one.actions)]]) for one in team]
         rows = [("step", times + 1), *named, *actions]
         lines = [f"{name}: {', '.join(map(_figure, row))}" for name, row in rows if _is_short(row)]
         if len(lines) <= 1 + len(actions):
@@ -47,7 +45,7 @@ def narrate(clips: Clips, places: Sequence[int], brief: bool = False) -> list[st
 
 
 def _is_short(row: Tree) -> bool:
-    return isinstance(row, np.ndarray) and row[0].size <= LONGEST_VECTOR
+    return isinstance(row, np.ndarray) and row[:1].size <= LONGEST_VECTOR
 
 
 def _figure(value: np.ndarray) -> str:

@@ -1,7 +1,6 @@
 """Running many jobs: a process for each core on a CPU, one program on a GPU, a cluster, or the user's trainer."""
 
 import contextlib
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, wait
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Annotated, Any, Self
 
 import jax
 import loky
-from loky.backend import resource_tracker
 from pydantic import Field, NonNegativeInt, PositiveInt
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
@@ -23,8 +21,6 @@ from rewardsmith.training.checkpoints import Record
 from rewardsmith.training.cluster import Cluster
 from rewardsmith.training.external import Batch, ExternalJob
 from rewardsmith.training.jobs import ANIMATION, Job, animate, train
-
-WARNINGS = "PYTHONWARNINGS"
 
 
 class Resources(Strict):
@@ -118,7 +114,6 @@ class Runner:
         wanted = min(jobs, self.resources.processes)
         if self._pool is None or wanted > self._size:
             self._stop_workers()
-            _start_quiet_tracker()
             self._size, (self._pool, self._steps) = wanted, workers.start(wanted)
         return self._pool
 
@@ -148,14 +143,3 @@ class Runner:
                 f"resume, with --set workers=1 for less memory or --set workers=0 to debug. ({error!s:.300})"
             ) from error
         return [future.result()[0] for future in futures]
-
-
-def _start_quiet_tracker() -> None:
-    """Loky's tracker frees the semaphores of a killed command, and would then warn of a leak that it has mended."""
-    own = os.environ.get(WARNINGS)
-    os.environ[WARNINGS] = f"ignore:::{resource_tracker.__name__}"
-    try:
-        resource_tracker.ensure_running()
-    finally:
-        del os.environ[WARNINGS]
-        os.environ.update({} if own is None else {WARNINGS: own})

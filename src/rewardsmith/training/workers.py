@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 from typing import Any
+from unittest import mock
 
 import loky
 import loky.backend.resource_tracker
@@ -48,13 +49,12 @@ def start(count: int) -> tuple[loky.ProcessPoolExecutor, Any]:
 
 def _start_trackers() -> None:
     """Loky's two helper processes take this one's environment. The user's own scripts must not get `SAFE_PATH`."""
-    before, os.environ[SAFE_PATH] = os.environ.get(SAFE_PATH, ""), "1"
-    try:
+    # Loky's tracker frees the semaphores of a killed command, and would then warn of a leak that it has mended.
+    quiet = f"ignore:::{loky.backend.resource_tracker.__name__}"
+    with mock.patch.dict(os.environ, {SAFE_PATH: "1", "PYTHONWARNINGS": quiet}):
         loky.backend.resource_tracker.ensure_running()
         if os.name == "posix":
             multiprocessing.resource_tracker.ensure_running()
-    finally:
-        os.environ[SAFE_PATH] = before
 
 
 def compilation_cache() -> dict[str, str]:

@@ -54,6 +54,7 @@ class BatchBackend(Backend):
 
     def write(self, requests: Sequence[Request], store: Store) -> None:
         lines = self._read_lines({request.key for request in requests})
+        pasted = {request.key: pasting.pasted_reply(self._chat, request) for request in requests}
         store.ledger.reserve({request.key: request.worst_case for request in requests})
         failures, wasted = [], {}
         for request in requests:
@@ -67,8 +68,8 @@ class BatchBackend(Backend):
                 else:
                     store.keep(request, reply)
                     break
-            if request not in store and (pasted := pasting.pasted_reply(self._chat, request)):
-                store.keep(request, pasted)
+            if request not in store and (text := pasted[request.key]):
+                store.keep(request, text)
         store.ledger.settle({request.key: store[request] for request in requests if request in store})
         # A reply that is of no use was billed all the same, so asking again needs a reservation of its own.
         store.ledger.reserve({name: one.worst_case for name, one in wasted.items() if one not in store})

@@ -10,16 +10,17 @@ from rewardsmith.llm.backends.token_counts import counted_reply
 from rewardsmith.llm.messages import Reply, Request
 
 FOLDER = "chat"
+DIGITS = 12
 PROMPT, REPLY = "prompt", "reply"
 
 
 def _path(folder: Path, request: Request, kind: str) -> Path:
-    return folder / f"{request.key[:10]}-{request.sample}-{kind}.txt"
+    return folder / f"{request.key[:DIGITS]}-{request.sample}-{kind}.txt"
 
 
 def write_prompts(folder: Path, requests: Sequence[Request]) -> None:
     """Leave a prompt in `folder` for just these `requests`, each beside an empty file for its reply."""
-    for path in folder.glob(f"*-[0-9]*-{PROMPT}.txt"):
+    for path in folder.glob(f"{'[0-9a-f]' * DIGITS}-[0-9]*-{PROMPT}.txt"):
         path.unlink()
     for request in requests:
         write_atomic(_path(folder, request, PROMPT), _as_one_message(request))
