@@ -159,9 +159,10 @@ def test_a_data_sets_pictures_are_jpeg_and_never_postscript():
 def test_workers_import_nothing_from_the_current_folder(tmp_path):
     for name in ("selectors.py", "loky.py"):
         Path(name).write_text(PLANTED)
+    settings = SMALL | {"workers": 1}
     # Like the `rewardsmith` command, a script elsewhere does not have the current folder on its own path.
     (script := tmp_path / "train.py").write_text(
-        f"import rewardsmith as rs\nrs.train('CartPole-v1', out='run', seeds=1, steps=1, settings={SMALL | {'workers': 1}})"
+        f"import rewardsmith as rs\nrs.train('CartPole-v1', out='run', seeds=1, steps=1, settings={settings})"
     )
     subprocess.run([sys.executable, script], timeout=300, check=True)
     assert Path("run/report.html").exists()

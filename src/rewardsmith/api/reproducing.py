@@ -173,7 +173,7 @@ class _Reproduction:
         """The caps for the run in `folder`: what the experiment's other runs have left. A local model is free."""
         is_local = llm.partition(":")[0] == "local"
         if is_local or self.caps.cost is None:
-            yield Caps() if is_local else self.caps
+            yield Caps(price="0,0") if is_local else self.caps
             return
         others = spent_beside(folder, self.root, parse_price(self.caps.price))
         try:
