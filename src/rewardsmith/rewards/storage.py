@@ -62,6 +62,8 @@ def parse_json(text: str | bytes, keys: tuple[str, ...]) -> dict[str, Any]:
     except ValueError as error:
         raise RewardError("the JSON holds a number that is too long") from error
     check_limits(data, "the JSON", RewardError)
+    if half := re.search("[\ud800-\udfff]", json.dumps(data, ensure_ascii=False)):
+        raise RewardError(f"the JSON holds {half[0]!a}, which is half of a character")
     if not isinstance(data, dict):
         raise RewardError(f"expected a JSON object with the keys {', '.join(keys)}, not {data!r:.60}")
     check_format(data.get("format", FORMAT), "the reward")
