@@ -34,6 +34,7 @@ def test_a_patch_saved_by_notepad_loads(tmp_path, encoding):
         ('{"format": 2, "new": 1}', "format 2"),
         ("[" * 100_000, "nested too deeply"),
         ("", "empty"),
+        (r'{"task": {"env": "\ud83d"}}', "half of a character"),
     ],
     ids=lambda value: value[:30],
 )

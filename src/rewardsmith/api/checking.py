@@ -32,9 +32,10 @@ def check(
 
 
 def _task(recorded: TaskSpec | None, named: TaskName | None, data: str | Path | None) -> TaskName:
-    # With data, nothing that the task names is imported.
-    if recorded and data is None:
-        return name_for(recorded, named, "the reward")
-    if not (task := named or recorded):
+    if named:
+        # The environment keeps its settings. Signals and events must be the named task's own.
+        return TaskSpec(env=recorded.env, kwargs=recorded.kwargs) if recorded and named == recorded.env else named
+    if not recorded:
         raise RewardsmithError("the reward names no task; say which task to check it on with --task")
-    return task
+    # With data, nothing that the task names is imported.
+    return name_for(recorded, None, "the reward") if data is None else recorded
