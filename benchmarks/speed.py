@@ -26,6 +26,8 @@ from rewardsmith.core.files import FORMAT, check_format, digest, write_atomic
 
 GOTO, SEQUENCE = "babyai/goto-red-ball-20", "babyai/goto-seq-red-ball-20"
 TARGET = 0.5
+TURNS = 3
+TRIAL_SECONDS = 60  # with every thread and vmap, XLA can deadlock
 
 # Each task's own settings, but for what the peer cannot do or would do more slowly.
 UNSHARED = {"shared": (), "hidden": (64, 64)}
@@ -57,22 +59,39 @@ class Benchmark:
         check_format(record["format"], path)
         return record["result"]
 
-    def race(self, contender: str, plan: Plan, layout: Layout | None = None) -> dict:
+    def race(self, contender: str, plan: Plan, layout: Layout | None = None, turn: int = 0, patience=None) -> dict:
         installing.install(contender)
         layout = layout or Layout()
-        return self.stored(contender, (plan, layout), partial(timing.race, contender, plan, layout, self.cores))
+        measure = partial(timing.race, contender, plan, layout, self.cores, patience)
+        return self.stored(contender + f"-{turn}" * bool(turn), (plan, layout), measure)
+
+    def in_turns(self, plan: Plan, layouts: dict[str, Layout | None], turns: int) -> dict[str, dict]:
+        """Each side's run of median speed. The sides take turns, since a shared machine's speed drifts."""
+        unscored = dataclasses.replace(plan, scored=False)
+        runs = [
+            {name: self.race(name, unscored if turn else plan, layout, turn) for name, layout in layouts.items()}
+            for turn in range(turns)
+        ]
+        ratios = [f"{tables.speed(ours) / tables.speed(theirs):.2f}x" for ours, theirs in map(dict.values, runs)]
+        print(f"\nOur ratio in each turn: {', '.join(ratios)}")
+        return {
+            name: sorted((run[name] for run in runs), key=tables.speed)[turns // 2] | {"runs": runs[0][name]["runs"]}
+            for name in layouts
+        }
 
     def fastest_layout(self, peer: str, plan: Plan) -> Layout:
         """Short trials of each way to use the cores, and then of the best without our XLA flags."""
         trial, speeds = brief(plan, plan.every), {}
 
         def best_with(*layouts: Layout) -> Layout:
-            speeds.update({layout: tables.speed(self.race(peer, trial, layout)) for layout in layouts})
+            for layout in layouts:
+                result = self.race(peer, trial, layout, patience=TRIAL_SECONDS)
+                speeds[layout] = tables.speed(result) if result else 0
             return max(speeds, key=speeds.get)
 
         best = best_with(Layout(), Layout(vmap=True), Layout(processes=False, vmap=True))
         best = best_with(best._replace(flags=False))
-        rows = [[str(layout), f"{speed:,.0f}"] for layout, speed in speeds.items()]
+        rows = [[str(layout), f"{speed:,.0f}" if speed else "did not end"] for layout, speed in speeds.items()]
         tables.table(f"Trials of {peer}'s layouts", ["Layout", "Steps/s"], rows)
         return best
 
@@ -82,7 +101,7 @@ class Benchmark:
             plan = dataclasses.replace(plan, seeds=[0, 1], updates=2, schedule=2, every=1)
         fused = peer in ("rejax", "jaxmarl")
         layout = self.fastest_layout(peer, plan) if fused and not self.quick else None
-        results = {"rewardsmith": self.race("rewardsmith", plan), peer: self.race(peer, plan, layout)}
+        results = self.in_turns(plan, {"rewardsmith": None, peer: layout}, TURNS if layout else 1)
         if fused:
             results["bare simulator"] = self.race("simulator", brief(plan, plan.updates))
         else:

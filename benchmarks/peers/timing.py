@@ -70,8 +70,8 @@ def environment(contender: str, layout: Layout) -> dict[str, str]:
     return variables | {"PYTHONPATH": os.pathsep.join(paths), "JAX_ENABLE_COMPILATION_CACHE": "false"}
 
 
-def race(contender: str, plan: Plan, layout: Layout, cores: int) -> dict:
-    """Train the seeds of `plan`. Each phase lasts until its slowest process is done."""
+def race(contender: str, plan: Plan, layout: Layout, cores: int, patience: float | None = None) -> dict | None:
+    """Train the seeds of `plan`, or give up after `patience` seconds. A phase lasts until its slowest process ends."""
     count = min(cores, len(plan.seeds)) if layout.processes else 1
     shares = [dataclasses.replace(plan, seeds=plan.seeds[at::count], vmap=layout.vmap) for at in range(count)]
     with contextlib.ExitStack() as stack:
@@ -81,17 +81,25 @@ def race(contender: str, plan: Plan, layout: Layout, cores: int) -> dict:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             children.append(stack.enter_context(subprocess.Popen(command, env=environment(contender, layout), **pipes)))
             stack.callback(children[-1].kill)
+        alarm = threading.Timer(patience, lambda: [child.kill() for child in children])
+        alarm.start()
+        stack.callback(alarm.cancel)
 
         def hear(release: bool = False) -> list[dict]:
             for child in children if release else ():
                 print(file=child.stdin, flush=True)
             lines = [child.stdout.readline() for child in children]
+            if not all(lines) and patience and time.time() > began + patience:
+                raise TimeoutError
             if not all(lines):
                 sys.exit(f"{contender} failed; its error is above")
             return [json.loads(line) for line in lines]
 
         with peak_memory() as memory:
-            phases = [hear(), hear(), hear(release=True)]
+            try:
+                phases = [hear(), hear(), hear(release=True)]
+            except TimeoutError:
+                return None
         scored = hear(release=True)
     started, compiled, trained = (max(message["clock"] for message in phase) for phase in phases)
     cpu = [sum(message["cpu"] for message in phase) for phase in phases]

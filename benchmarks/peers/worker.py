@@ -48,7 +48,8 @@ def main() -> None:
     def tell(**message) -> None:
         print(json.dumps({"cpu": time.process_time(), "clock": time.time(), **message}), file=parent, flush=True)
 
-    workers.configure_jax()
+    if "PJRT_NPROC" in os.environ:  # with every thread, JAX keeps its defaults
+        workers.configure_jax()
     contender, plan = importlib.import_module(f"peers.{sys.argv[1]}"), Plan(**json.loads(sys.argv[2]))
     steps = plan.setup.settings.batch * plan.updates * len(plan.seeds)
     tell()
