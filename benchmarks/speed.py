@@ -119,7 +119,7 @@ class Benchmark:
                 run = partial(timing.train_command, arguments, cache=Path(folder, "cache"))
                 return {f"{state} cache": run(Path(folder, state)) for state in ("cold", "warm")}
 
-        updates = 1 if self.quick else 10
+        updates = 1 if self.quick else 60  # over fewer, its slow first update would flatter us
         steady = Plan(task, list(range(self.cores)), updates, 150, updates, self.settings, scored=False)
         results, sb3 = self.stored("train", arguments, cold_then_warm), self.race("sb3", steady)
         tables.commands(f"The whole of `rewardsmith train {task}`, {self.cores} cores", results, sb3)
