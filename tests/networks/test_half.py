@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
-from rewardsmith.networks.half import HalfAgent, product
+from rewardsmith.networks.half import HalfAgent, plain_nans, product
 from rewardsmith.networks.policy import Agent
 
 SPACE = spaces.Dict(
@@ -47,6 +47,7 @@ def test_responses_and_gradients_are_close_to_full_precision(activation, shared,
         assert np.linalg.norm(half - full) <= error * np.linalg.norm(full)
 
 
-@pytest.mark.parametrize("bits", [0x7FFFFFFF, 0xFFC00000])
-def test_a_weight_that_is_nan_shows(bits):
-    assert np.isnan(product(np.full((2, 2), bits, np.uint32).view(np.float32), np.ones((2, 3), np.float32))).all()
+def test_a_weight_that_is_nan_shows():
+    of_cpu, of_gpu = (np.full((2, 2), bits, np.uint32).view(np.float32) for bits in (0xFFC00000, 0x7FFFFFFF))
+    for weight in (of_cpu, jax.jit(plain_nans)(of_gpu)):
+        assert np.isnan(product(weight, np.ones((2, 3), np.float32))).all()

@@ -15,11 +15,15 @@ from rewardsmith.networks.layers import ACTIVATIONS, MLP, Moments
 from rewardsmith.networks.policy import Agent, Policy
 
 
+def plain_nans(matrix: Tree) -> Tree:
+    """A GPU's NaN has all its low bits set, and rounding would carry it over into a zero."""
+    return jnp.where(jnp.isnan(matrix), jnp.nan, matrix)
+
+
 def _half(matrix: Tree, transposed: bool = False) -> Tree:
     """Rounded on the bits, which on a CPU is several times as fast as `astype`."""
-    whole = matrix.view(jnp.uint32)
-    # A GPU's NaN has all its low bits set, and would carry over into a zero.
-    bits = (jnp.where(jnp.isnan(matrix), whole, whole + 0x8000) >> 16).astype(jnp.uint16)
+    matrix = jax.lax.platform_dependent(matrix, cpu=lambda same: same, default=plain_nans)
+    bits = ((matrix.view(jnp.uint32) + 0x8000) >> 16).astype(jnp.uint16)
     if transposed:
         bits = _transpose(bits)
     return bits.view(jnp.bfloat16)
